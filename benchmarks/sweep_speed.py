@@ -66,7 +66,9 @@ def timed(command, server, folder):
                 peak = max(peak, *(member.memory_info().rss for member in family))
                 # Forked workers are nobody's waited-for children, so `os.times` misses them.
                 cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-            time.sleep(0.2)
+            # Looking at every process takes CPU from the command, so it is done once a second.
+            with suppress(psutil.TimeoutExpired):
+                process.wait(1)
     if process.returncode:
         sys.exit((folder / "output.txt").read_text())
     return time.perf_counter() - start, sum(cpu.values()), peak / 2**20

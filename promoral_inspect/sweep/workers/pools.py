@@ -21,11 +21,15 @@ from promoral_inspect.sweep.workers.protocol import (
 from promoral_inspect.sweep.workers.worker import run_worker
 
 WAIT_FOR_WORKERS = 60
-# By default, a profiler wakes a hundred times a second.
+# Dask's monitors serve its dashboard and its own scheduling, and a sweep uses neither.
 LOCAL_CLUSTER = {
     **{f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in fork_server.ALLOCATOR.items()},
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "1 minute",
+    "distributed.client.scheduler-info-interval": "1 minute",
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.work-stealing": False,
 }
 # Ahead of the imports that a worker waits for.
 AT_WORKER_START = "from promoral_inspect import collector\ncollector.slow_down()\n"
@@ -102,6 +106,7 @@ class DaskPool:
                 host="127.0.0.1",
                 dashboard_address=None,
                 memory_limit=0,
+                scheduler_sync_interval=60,
                 preload=[AT_WORKER_START],
                 env={"INSPECT_TRACE_LEVEL": os.environ.get("INSPECT_TRACE_LEVEL", "warning")},
                 silence_logs=logging.CRITICAL,
