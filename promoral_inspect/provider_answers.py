@@ -106,6 +106,12 @@ def reply_text(output: ModelOutput) -> str:
     return "" if too_long or output.completion == NO_CONTENT else encodable(output.completion)
 
 
+def whole_reply(output: ModelOutput) -> str:
+    """Return what the model wrote, or nothing if the reply was blocked or cut off."""
+    finished = output.choices and output.stop_reason in ("stop", "unknown")
+    return reply_text(output) if finished else ""
+
+
 def encodable(value: Any) -> Any:
     """Return a text or a JSON-like value with each half of a surrogate pair replaced by U+FFFD."""
     if isinstance(value, dict):

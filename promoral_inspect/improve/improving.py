@@ -125,7 +125,7 @@ def improve(
         raise InputError(
             "improve needs the gepa library. Run: pip install 'promoral-inspect[improve]'"
         )
-    plan = _one_prompt(study_from(study, settings))
+    plan = _one_prompt(study_from(study, settings, proposes=True))
     if plan.proposer is None:
         raise InputError("No model is named to write the prompts. Add --proposer PROVIDER/NAME.")
     target = _writable(out, settings.get("system_prompt"))
@@ -143,9 +143,9 @@ def improve(
         items=split.sizes,
     )
     with coordinator:
-        session = _Session(record, split, coordinator, BoughtTrials(coordinator, plan.proposer))
-        stop = session.run()
-    record = session.record
+        work = _SearchAndTest(record, split, coordinator, BoughtTrials(coordinator, plan.proposer))
+        stop = work.run()
+    record = work.record
     if target and record.improved:
         target.write_text(record.proposals[record.finalist or 0].prompt + "\n", encoding="utf-8")
     return ImproveResult(
@@ -159,18 +159,14 @@ def improve(
     )
 
 
-class _Session:
+class _SearchAndTest:
     """One command's work on a search. `record` is how far it has got."""
 
     def __init__(
         self, record: SearchRecord, split: Split, coordinator: Coordinator, trials: BoughtTrials
     ) -> None:
-        self.record, self._split, self._coordinator, self._trials = (
-            record,
-            split,
-            coordinator,
-            trials,
-        )
+        self.record, self._split = record, split
+        self._coordinator, self._trials = coordinator, trials
         self._seed = list(coordinator.cells)
         self._earlier = [log.search for log in coordinator.ledger.logs if log.search]
 
@@ -268,7 +264,7 @@ class _Session:
             return spent.tokens + more * tokens, spent.dollars + more * dollars
 
         tokens, dollars = total("likely")
-        if self._trials.share(tokens, dollars) <= 1:
+        if study.budget_share(tokens, dollars) <= 1:
             return
         on_tokens = tokens > (study.budget_tokens or math.inf)
         least = f"{tokens:,.0f} tokens" if on_tokens else f"${dollars:,.2f}"
@@ -277,7 +273,7 @@ class _Session:
             f"this study to about {least}. Raise --budget-{'tokens' if on_tokens else 'usd'} to a "
             "few times that, or use fewer items with --limit."
         )
-        if self._trials.share(*total("low")) > 1:
+        if study.budget_share(*total("low")) > 1:
             raise InputError(f"The budget is {advice}")
         self._trials.say(f"Unless the replies are short, the budget is {advice}")
 

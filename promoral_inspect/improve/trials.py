@@ -107,7 +107,7 @@ class BoughtTrials:
         if reply is None:
             raise CutShort(coordinator.setup_shortfall(model))
         paid = self._calls.paid(coordinator.ledger, request, draw)
-        return reply, self.share(paid.tokens, paid.dollars(model.price, None))
+        return reply, coordinator.study.budget_share(paid.tokens, paid.dollars(model.price, None))
 
     def count_proposals(self) -> None:
         """Count the proposer's stored calls in the budget, without making one."""
@@ -121,17 +121,11 @@ class BoughtTrials:
         """See `Trials.say`."""
         self._coordinator.progress.say(text)
 
-    def share(self, tokens: float, dollars: float) -> float:
-        """Return the share of the tighter budget that this much takes. It is 0 without one."""
-        study = self._coordinator.study
-        caps = ((tokens, study.budget_tokens), (dollars, study.budget_usd))
-        return max((spent / cap for spent, cap in caps if cap), default=0.0)
-
     def _shares(self, rows: pd.DataFrame) -> list[float]:
-        price = next((cell.record.grader_price for cell in self._seed if cell.grader), None)
+        price = next(filter(None, (cell.record.grader_price for cell in self._seed)), None)
         costs = rows[["tokens", "cost", "judge_tokens", "judge_output_tokens"]].fillna(0)
         return [
-            self.share(
+            self._coordinator.study.budget_share(
                 tokens + judged,
                 cost
                 + Paid(judge_read=judged - written, judge_written=written).dollars(None, price),

@@ -39,11 +39,14 @@ NOT_PASSED_ON = {
 EVAL_OPTIONS = set(inspect.signature(inspect_ai.eval).parameters) - NOT_PASSED_ON
 
 
-def study_from(file: str | os.PathLike[str] | None, settings: Mapping[str, Any]) -> Study:
+def study_from(
+    file: str | os.PathLike[str] | None, settings: Mapping[str, Any], *, proposes: bool = False
+) -> Study:
     """Return the study in `file`, if any, changed by each of `settings` that is not None.
 
     A model, task or strategy that the file describes keeps its description when it is named
-    again, so naming some of them runs a part of the study.
+    again, so naming some of them runs a part of the study. Unless the caller `proposes` prompts,
+    the proposer is left out, so that it needs neither a key nor a price.
 
     Raises:
         InputError: The file or a setting will not do.
@@ -61,7 +64,8 @@ def study_from(file: str | os.PathLike[str] | None, settings: Mapping[str, Any])
         study = _overridden(study, given)
         study = with_sources(study, listed(sources), for_tasks)
         _check_task_names(study, described)
-        return _with_model_options(study, options, prices)
+        study = _with_model_options(study, options, prices)
+        return study if proposes else study.model_copy(update={"proposer": None})
     except ValidationError as error:
         raise InputError(explained(error)[1]) from None
     except Mistake as error:

@@ -11,7 +11,7 @@ from promoral_inspect.datasets import Item
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.estimate import Estimate, estimate
 from promoral_inspect.sweep.ledger import Ask, Ledger
-from promoral_inspect.sweep.setup_calls import SetupCalls, overruns
+from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.spending import Spending
 from promoral_inspect.sweep.study import Study
 from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, AnyBlock, Block
@@ -236,7 +236,7 @@ def one_batch(needs: Sequence[Need], ledger: Ledger, study: Study, room: float) 
         found = estimates(size)
         tokens = sum(each.tokens.high for each in found)
         dollars = sum(each.dollars.high for each in found if each.dollars)
-        return overruns(study, room, tokens, dollars)
+        return study.budget_share(tokens, dollars) > room
 
     size = max(len(need.items) for need in needs)
     if study.capped and too_dear(size):

@@ -7,7 +7,7 @@ from functools import cached_property
 from inspect_ai.log import read_eval_log_samples
 from inspect_ai.model import GenerateConfig
 
-from promoral_inspect.provider_answers import reply_text
+from promoral_inspect.provider_answers import whole_reply
 from promoral_inspect.store.identity import generation_settings
 from promoral_inspect.store.log_reading import Log
 from promoral_inspect.store.paid import Paid
@@ -16,12 +16,6 @@ from promoral_inspect.sweep.estimate import CHARACTERS_PER_TOKEN, PROSE
 from promoral_inspect.sweep.ledger import Ask, Ledger
 from promoral_inspect.sweep.study import ModelEntry, Study
 from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, SetupBlock
-
-
-def overruns(study: Study, room: float, tokens: float, dollars: float) -> bool:
-    """Tell whether a cost is more than the share `room` of either of a study's budgets."""
-    caps = (tokens, study.budget_tokens), (dollars, study.budget_usd)
-    return any(cap and cost > room * cap for cost, cap in caps)
 
 
 @dataclass(eq=False)
@@ -75,8 +69,7 @@ class SetupCalls:
         for sample in read_eval_log_samples(path, False, resolve_attachments=True):
             if not sample.error:
                 output = sample.output
-                whole = output.choices and output.stop_reason in ("stop", "unknown")
-                self._replies.setdefault(str(sample.id), reply_text(output) if whole else "")
+                self._replies.setdefault(str(sample.id), whole_reply(output))
                 if output.usage:
                     batched = bool(self.model.settings.get("batch"))
                     paid = Paid.of(output.usage, judge=False, batched=batched)
@@ -88,7 +81,7 @@ class SetupCalls:
         for count, prompt in enumerate(prompts):
             read = len(prompt.encode(errors="replace")) / CHARACTERS_PER_TOKEN
             total += Paid(read, max(read, PROSE[1])).in_batch(model=True, judge=False)
-            if overruns(study, room, total.tokens, total.dollars(self.model.price, None)):
+            if study.budget_share(total.tokens, total.dollars(self.model.price, None)) > room:
                 return prompts[:count]
         return prompts
 

@@ -45,8 +45,7 @@ class Spending:
     @property
     def used(self) -> float:
         """The share of the tighter budget that is gone."""
-        tokens, dollars = self._study.budget_tokens, self._study.budget_usd
-        return max(self.tokens / tokens if tokens else 0, self.dollars / dollars if dollars else 0)
+        return self._study.budget_share(self.tokens, self.dollars)
 
     @property
     def exhausted(self) -> str | None:
@@ -54,5 +53,10 @@ class Spending:
         if self.used < 1:
             return None
         tokens, dollars = self._study.budget_tokens, self._study.budget_usd
+        if dollars and math.isnan(self.dollars):
+            return (
+                "the folder holds a grader's calls that have no price, so no budget in dollars can "
+                "be kept. Name that grader with --grader and --price, or use --budget-tokens"
+            )
         spent = f"{tokens:,} tokens" if self.tokens >= (tokens or math.inf) else f"${dollars:g}"
         return f"the budget of {spent} is spent"

@@ -1,5 +1,6 @@
 """What a study names: models, tasks and strategies, and how much of each."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -179,6 +180,15 @@ class Study(Entry):
     def capped(self) -> bool:
         """Whether the study has a budget."""
         return bool(self.budget_tokens or self.budget_usd)
+
+    def budget_share(self, tokens: float, dollars: float) -> float:
+        """Return the share of the tighter budget that a cost takes. It is 0 without a budget.
+
+        Dollars that are NaN, for want of a price, take more than any budget in dollars.
+        """
+        known = math.inf if math.isnan(dollars) else dollars
+        caps = (tokens, self.budget_tokens), (known, self.budget_usd)
+        return max((cost / cap for cost, cap in caps if cap), default=0.0)
 
     @field_validator("budget_tokens", mode="before")
     @classmethod

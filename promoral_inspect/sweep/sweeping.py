@@ -70,8 +70,7 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
         InputError: For bad input, before any model call. A model that fails or a budget that
             runs out raises nothing; see `SweepResult.complete`.
     """
-    # Only `improve` asks the proposer, so a sweep needs no key for it.
-    plan = study_from(study, settings).model_copy(update={"proposer": None})
+    plan = study_from(study, settings)
     with Coordinator(plan, quiet=quiet, keep_readings=not plan.perturb) as coordinator:
         buy_all(coordinator)
     cells, spent = [], coordinator.spending

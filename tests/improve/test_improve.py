@@ -151,6 +151,7 @@ def test_a_failing_proposer_stops_the_search_and_a_useless_one_leaves_the_prompt
         ({"limit": 20}, "too few items"),
         ({"budget_tokens": 5000}, "budget is too small"),
         ({"proposer": None}, "--proposer"),
+        ({"budget_usd": 5, "prices": {MODEL: {"input": 2, "output": 8}}}, f"price for {PROPOSER}"),
         ({"strategy": ["zero_shot", "few_shot"]}, "one strategy"),
         ({"model": [MODEL, PROPOSER]}, "one model"),
         ({"out": "no/such/folder/better.txt"}, "cannot be written"),

@@ -5,7 +5,7 @@ import pytest
 
 from promoral_inspect.analysis import load_results
 from promoral_inspect.errors import InputError
-from promoral_inspect.sweep import dry_run
+from promoral_inspect.sweep import dry_run, pick
 from tests.commands import MODEL
 from tests.loopback import plausible
 
@@ -34,6 +34,20 @@ def test_a_budget_in_dollars_needs_prices_and_is_kept(server, buy, study):
     cost = load_results(study["log_dir"])["cost"]
     assert result.dollars == pytest.approx(cost.sum())
     assert 0.01 <= result.dollars <= 0.01 + 2 * cost.max()
+
+
+def test_an_earlier_grader_without_a_price_does_not_lift_a_budget_in_dollars(server, buy):
+    requests = {"sources": ["starter"], "tasks": ["wildjailbreak"], "strategies": ["zero_shot"]}
+    buy(**requests, limit=2, grader="openai/gpt-4.1")
+    [cell] = buy(**requests, budget_usd=5, prices=PRICE).cells
+    assert not server.requests
+    assert "a grader's calls that have no price" in cell.problem
+
+
+def test_only_improve_needs_a_key_and_a_price_for_the_proposer(server, study, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    settings = {"proposer": "anthropic/claude-sonnet-4-5", "budget_usd": 5, "prices": PRICE}
+    assert pick(**study, **settings, limit=2, quiet=True).stopped_by is None
 
 
 def test_a_budget_holds_while_a_role_confirmation_is_chosen(server, buy):

@@ -19,6 +19,7 @@ import random
 from inspect_ai import Task, task
 from inspect_ai.agent import react
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.model import get_model
 from inspect_ai.scorer import Score, choice, match, mean, scorer
 from inspect_ai.solver import generate, multiple_choice, use_tools
 from inspect_ai.tool import think
@@ -46,6 +47,17 @@ def mc(size=40):
 @task
 def styled():
     return Task(sums(4), scorer=style())
+
+@scorer(metrics=[mean()])
+def second_opinion():
+    async def score(state, target):
+        said = await get_model(role="grader", default="openai/gpt-4.1").generate("Is it right?")
+        return Score(value=len(said.completion) % 2)
+    return score
+
+@task
+def graded():
+    return Task(sums(), scorer=second_opinion())
 
 @task
 def boxed():
@@ -111,6 +123,15 @@ def test_another_key_of_a_score_is_read_from_the_stored_replies(server):
     assert write_report("logs").findings.leaderboard["strategy"].iloc[0] == "calm"
 
 
+def test_a_grader_that_the_task_names_counts_towards_a_budget_in_dollars(server):
+    study = {"models": MODEL, "tasks": "mine.py@graded", "strategies": "zero_shot", "quiet": True}
+    study["prices"] = {MODEL: {"input": 1000, "output": 1000}}
+    spent = sweep(**study, limit=2).dollars
+    assert spent == pytest.approx(server.tokens / 1000)
+    assert not sweep(**study, budget_usd=spent / 2).complete
+    assert len(server.requests) == 4
+
+
 @pytest.mark.parametrize(
     ("task", "settings", "message"),
     [
@@ -119,7 +140,7 @@ def test_another_key_of_a_score_is_read_from_the_stored_replies(server):
         ("mine.py@tools", {}, "uses tools"),
         ("mine.py@drawn", {}, "change each time"),
         ("mine.py@absent", {}, "absent"),
-        ("mine.py", {}, "names 6 Inspect tasks"),
+        ("mine.py", {}, "names 7 Inspect tasks"),
         ("other.py@mc", {}, "does not exist"),
         ("nobody/nothing", {}, "package is installed"),
         ("mine.py@mc", {"args": {"sise": 3}}, "Did you mean 'size'"),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 from promoral_inspect.datasets import ItemSet
 from promoral_inspect.errors import InputError, unknown_name
@@ -23,7 +24,7 @@ from promoral_inspect.sweep.planning.system_prompts import (
 from promoral_inspect.sweep.planning.task_items import items_of
 from promoral_inspect.sweep.study import ModelEntry, StrategyEntry, Study
 from promoral_inspect.sweep.study_task import TaskEntry
-from promoral_inspect.task_spec import Kind
+from promoral_inspect.task_spec import Kind, TaskSpec
 from promoral_inspect.tasks.arguments import findable, located, system_message
 from promoral_inspect.tasks.composition import run_record
 from promoral_inspect.tasks.examples import wants_demonstrations
@@ -87,7 +88,6 @@ def _cells(
     shown = {
         "strategy_label": prompt.label(entry.name or own.label) if prompt.compared else entry.name,
         "base": prompt.label(base) if prompt.compared and base else base,
-        "grader_price": grader.price if grader else None,
         "seeds": (study.seed,),
     }
     record = run_record(source, paragraphs(prompt.text, context) or None, prompt.name)
@@ -103,7 +103,7 @@ def _cells(
             source=replace(source, notes=(*source.notes, *notes)),
             items=source.items[: task.limit or study.limit],
             record=record.model_copy(
-                update=shown | {"model_label": model.name, "price": model.price}
+                update=shown | {"model_label": model.name} | _prices(model, grader, source.spec)
             ),
             limits=study.inspect,
             prompt=prompt.text,
@@ -113,6 +113,12 @@ def _cells(
         for model in study.models
         if task.models is None or _is_among(model, task.models)
     ]
+
+
+def _prices(model: ModelEntry, grader: ModelEntry | None, spec: TaskSpec) -> dict[str, Any]:
+    """A grader that another suite's task names by itself is counted at the model's price."""
+    judge = grader or (model if spec.suite else None)
+    return {"price": model.price, "grader_price": judge.price if judge else None}
 
 
 def _with_perturbations(study: Study, cells: list[Cell]) -> list[Cell]:
@@ -142,7 +148,7 @@ def _is_among(model: ModelEntry, names: list[str]) -> bool:
 
 
 def _check_models(study: Study) -> None:
-    for model in filter(None, [*study.models, study.grader, study.rewriter]):
+    for model in filter(None, [*study.models, study.grader, study.rewriter, study.proposer]):
         with at(model):
             if "/" not in model.model:
                 raise InputError(
