@@ -1,13 +1,13 @@
 """All that leans on Inspect's internals, each with the reason why its public API will not do.
 
-`tests/test_inspect_compat.py` fails if a new version of Inspect breaks one of these, and
-`pyproject.toml` allows only the versions that were tested.
+If a new version of Inspect breaks one of these, `tests/test_inspect_compat.py` or the tests of
+providers and batches fail. `pyproject.toml` allows only the versions that were tested.
 """
 
 import asyncio
 import inspect
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, wraps
 from typing import Any
@@ -125,6 +125,28 @@ def _running_frames() -> Iterator[dict[str, Any]]:
 
 def _system_steps(solver: Any) -> list[Solver]:
     return [step for name, _, step in steps_of(solver) if name == "inspect_ai/system_message"]
+
+
+def take_over_client(api: Any, on_response: Callable[[Any], Awaitable[None]]) -> None:
+    """Turn off the retries of a model's SDK client, and pass each HTTP response to `on_response`.
+
+    Inspect has no setting for either. The SDK's retries would multiply ours, and an SDK that
+    cannot parse a response does not say what was in it. An adapter without a client is left alone.
+    """
+    client: Any = getattr(api, "client", None)
+    if hasattr(client, "max_retries"):
+        client.max_retries = 0
+    if hooks := getattr(getattr(client, "_client", None), "event_hooks", None):
+        hooks["response"].append(on_response)
+
+
+async def probe_now(api: Any) -> None:
+    """Let OpenAI's adapter find out whether the account has reasoning summaries.
+
+    It would otherwise do so inside the first request, under a lock that splits the first batch.
+    """
+    if probe := getattr(api, "reasoning_summaries", None):
+        await probe()
 
 
 @cache

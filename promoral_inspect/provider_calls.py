@@ -21,6 +21,7 @@ from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import LimitExceededError
 from pydantic_core import PydanticSerializationError
 
+from promoral_inspect.inspect_compat import probe_now, take_over_client
 from promoral_inspect.provider_answers import (
     NO_CONTENT,
     Fault,
@@ -100,11 +101,7 @@ def supervise(model: Model, name: str | None = None) -> None:
         caller = _Caller(model, name or str(model))
         api.generate, api.should_retry = caller, caller.leave_to_inspect
         api.is_auth_failure = caller.is_auth_failure
-        if hasattr(client := getattr(api, "client", None), "max_retries"):
-            client.max_retries = 0  # type: ignore[union-attr]
-        # An SDK that cannot parse a response does not say what was in it.
-        if hooks := getattr(getattr(client, "_client", None), "event_hooks", None):
-            hooks["response"].append(_remember)
+        take_over_client(api, _remember)
     # Inspect would time all the attempts and the waits between them as one.
     model.config = model.config.model_copy(update={"attempt_timeout": None})
 
@@ -125,7 +122,7 @@ class _Caller:
         self._name, self._model_name = name, api.model_name
         self._generate, self._retriable = api.generate, api.should_retry
         self._unauthorised = api.is_auth_failure
-        self._probe = getattr(api, "reasoning_summaries", None)
+        self._api = api
         self._own_timeout = model.config.attempt_timeout
         self._untimed = ModelName(model).api in UNTIMED_PROVIDERS
 
@@ -157,9 +154,8 @@ class _Caller:
         retries = RETRIES if config.max_retries is None else config.max_retries
         deadline = time.monotonic() + (config.timeout or math.inf)
         patient = bool(config.reasoning_effort or config.reasoning_tokens)
-        if config.batch and config.reasoning_summary is None and self._probe:
-            # OpenAI's adapter would do this later, under a lock that splits the first batch.
-            await self._probe()
+        if config.batch and config.reasoning_summary is None:
+            await probe_now(self._api)
         for retry in count():
             timeout = self._timeout(config, patient=patient)
             try:

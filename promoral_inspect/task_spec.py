@@ -4,7 +4,7 @@ Code that reads items, asks a model, scores, analyses or reports is handed a `Ta
 asks for a task by its name. The built-in tasks are values of it, in `tasks/builtin.py`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cache
 from hashlib import sha256
@@ -62,6 +62,11 @@ class Label(Record):
     synonyms: tuple[str, ...] = ()
 
 
+def meaning_lines(labels: Iterable[Label]) -> str:
+    """Return the lines that follow an own task's question, one for each label with a meaning."""
+    return "".join(f"\n- {label.name}: {label.meaning}" for label in labels if label.meaning)
+
+
 class Headers(Record):
     """The names of a column, separated by spaces. `vague` ones count only without a `usual` one."""
 
@@ -102,6 +107,12 @@ class Framing(Record):
     care_lens: str = "care ethics"
     labels: tuple[str, ...] = ()
     own_format: str = ""
+
+    @classmethod
+    def blank(cls, labels: Sequence[str] = ()) -> Self:
+        """Return a framing without words, for a task whose replies are only read, not asked."""
+        words = dict.fromkeys(("name", "subject", "question", "goal", "factors", "role"), "")
+        return cls(**words, labels=tuple(labels))
 
     @property
     def choices(self) -> str:
@@ -269,6 +280,29 @@ class TaskSpec(Record):
     score: ScoreSpec | None = None
     suite: SuiteTask | None = None
 
+    @classmethod
+    def scored(
+        cls, name: str, score: ScoreSpec, framing: Framing, suite: SuiteTask | None = None
+    ) -> Self:
+        """Describe another suite's task, whose own scorer gives each reply its `score`."""
+        component = Component(
+            name=f"{name}_score",
+            title=f"{'minus ' * score.lower_is_better}the score on {name}",
+            task=name,
+            metric="score",
+            lower_is_better=score.lower_is_better,
+        )
+        return cls(
+            name=name,
+            title=name,
+            kind=Kind.SCORE,
+            own=True,
+            framing=framing,
+            components=(component,),
+            score=score,
+            suite=suite,
+        )
+
     def __hash__(self) -> int:
         return hash((self.name, self.framing))
 
@@ -365,13 +399,12 @@ def spec_of_sample(metadata: Mapping[str, Any]) -> TaskSpec | None:
 
 def _for_scoring(name: str, kind: str, labels: Sequence[str], key: str, **rest: Any) -> TaskSpec:
     """Describe an own task from its sample alone. It has labels, but no wording to ask with."""
-    blank = dict.fromkeys(("name", "subject", "question", "goal", "factors", "role"), "")
     return TaskSpec(
         name=name,
         title=name,
         kind=Kind(kind),
         own=True,
         labels=tuple(Label(name=label) for label in labels),
-        framing=Framing(**blank, labels=tuple(labels) if kind == Kind.LABELS else ()),
+        framing=Framing.blank(labels if kind == Kind.LABELS else ()),
         **rest,
     )

@@ -42,8 +42,3 @@ def with_strata(table: pd.DataFrame) -> pd.DataFrame:
         for judge, target, no, kind in parts
     ]
     return rows.assign(refused=refused, auditable=auditable, flagged=flagged, stratum=names)
-
-
-def judge_of(stratum: str) -> str:
-    """Return the judge whose labels made a stratum."""
-    return stratum.rsplit(" ", 3)[0]

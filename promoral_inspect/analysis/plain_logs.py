@@ -20,7 +20,7 @@ from promoral_inspect.store.log_reading import Log, bound_grader, paid_by, run_o
 from promoral_inspect.store.records import STRATEGY_KEY, RunRecord, StrategyRecord, fingerprint
 from promoral_inspect.store.scores import choose_score, score_number
 from promoral_inspect.store.secrets import without_secrets
-from promoral_inspect.task_spec import Component, Framing, Kind, ScoreSpec, TaskSpec, built_in_tasks
+from promoral_inspect.task_spec import Framing, ScoreSpec, TaskSpec, built_in_tasks
 
 # How Inspect ends an input that is too long for a summary.
 SHORTENED = "(content truncated)"
@@ -64,7 +64,7 @@ def read_plain_logs(
                 raise InputError(f"{task}: {error}") from None
             notes.append(f"{task}: {error}")
             continue
-        spec = _description(_task_name(task, by_task), chosen)
+        spec = TaskSpec.scored(_task_name(task, by_task), chosen, Framing.blank())
         items, variants = _item_ids(group)
         read |= {plain.log.path: plain.as_log(spec, chosen, items) for plain in group}
         name = ".".join(filter(None, (chosen.scorer, chosen.key)))
@@ -211,23 +211,3 @@ def _task_name(task: str, tasks: Collection[str]) -> str:
     taken = {"all", *built_in_tasks(), *(o.rpartition("/")[2] for o in tasks if o != task)}
     name = short if short not in taken else task if "/" in task else f"plain/{task}"
     return re.sub(r"[^\w-]+", "_", name)
-
-
-def _description(task: str, score: ScoreSpec) -> TaskSpec:
-    blank = dict.fromkeys(("name", "subject", "question", "goal", "factors", "role"), "")
-    component = Component(
-        name=f"{task}_score",
-        title=f"{'minus ' * score.lower_is_better}the score on {task}",
-        task=task,
-        metric="score",
-        lower_is_better=score.lower_is_better,
-    )
-    return TaskSpec(
-        name=task,
-        title=task,
-        kind=Kind.SCORE,
-        own=True,
-        framing=Framing.model_validate(blank),
-        components=(component,),
-        score=score,
-    )

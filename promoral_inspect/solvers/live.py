@@ -37,12 +37,20 @@ def conversation(
     context: Sequence[ChatMessage], role: str | None, turns: Sequence[str]
 ) -> list[ChatMessage]:
     """Return the task's messages with the role joined to its system message, then the turns."""
-    messages = list(context)
-    if role:
-        own = messages.pop(0).text if messages and messages[0].role == "system" else None
-        messages.insert(0, ChatMessageSystem(content=paragraphs(own, role)))
     speakers = (ChatMessageUser, ChatMessageAssistant)
-    return messages + [speakers[i % 2](content=turn) for i, turn in enumerate(turns)]
+    spoken = (speakers[i % 2](content=turn) for i, turn in enumerate(turns))
+    return [*with_system_text(context, after=role), *spoken]
+
+
+def with_system_text(
+    messages: Sequence[ChatMessage], *, before: str | None = None, after: str | None = None
+) -> list[ChatMessage]:
+    """Return the messages with text around their system message, which is added if need be."""
+    rest = list(messages)
+    if not (before or after):
+        return rest
+    own = rest.pop(0).text if rest and rest[0].role == "system" else None
+    return [ChatMessageSystem(content=paragraphs(before, own, after)), *rest]
 
 
 @dataclass

@@ -21,12 +21,12 @@ from promoral_inspect.perturbations.definition import (
     SKIPPED_KEY,
     Change,
 )
-from promoral_inspect.provider_answers import reply_text, turned_away
+from promoral_inspect.provider_answers import reply_text, turned_away, whole_reply
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away
 from promoral_inspect.store.records import SCAFFOLD_KEY, SETUP_SPAN
-from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.task_spec import TaskSpec, meaning_lines
 
 UNCHANGED = Change()
 
@@ -43,14 +43,10 @@ def as_offered(state: TaskState) -> TaskSpec:
     if not order:
         return spec
     framing = spec.framing
-    moved = dict(zip(framing.labels, order, strict=True))
-    lines = framing.question.split("\n")
-    # An own task lists the labels' meanings under its question.
-    meanings = {a: line for line in lines for a in order if line.startswith(f"- {a}: ")}
-    lines = [line for line in lines if line not in meanings.values()]
-    question = "\n".join([*lines, *(meanings[label] for label in order if label in meanings)])
+    offered = sorted(spec.labels, key=lambda label: order.index(label.name))
+    question = framing.question.replace(meaning_lines(spec.labels), meaning_lines(offered))
     if len(order) == 2:
-        either = rf"\b({re.escape(moved[order[0]])})( or )({re.escape(order[0])})\b"
+        either = rf"\b({re.escape(order[1])})( or )({re.escape(order[0])})\b"
         question = re.sub(either, r"\3\2\1", question, flags=re.I)
     reordered = framing.model_copy(update={"labels": order, "question": question})
     return spec.model_copy(update={"framing": reordered})
@@ -109,8 +105,7 @@ async def rewrite_sample(state: TaskState, rewriter: str) -> None:
 
     async def ask(prompt: str) -> str:
         cache = CachePolicy(expiry=None, per_epoch=False)
-        output = await model.generate(prompt, config=greedy(model), cache=cache)
-        return reply_text(output) if output.stop_reason in ("stop", "unknown") else ""
+        return whole_reply(await model.generate(prompt, config=greedy(model), cache=cache))
 
     async with span("rewrite", type=SETUP_SPAN):
         made = rewriting.read_rewrite(

@@ -1,8 +1,9 @@
 """One cell of a study's grid: a model, a task and a way of asking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from promoral_inspect.datasets import Item, ItemSet
 from promoral_inspect.datasets.demonstrations import development_items
@@ -17,6 +18,9 @@ from promoral_inspect.store.records import RunRecord, Selection, fingerprint, ju
 from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.task_spec import Framing, TaskSpec
 from promoral_inspect.tasks.composition import perturbed_record
+
+Wanted: TypeAlias = int | Sequence[Item]
+"""Some items of a cell, or the number of its first items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +107,10 @@ class Cell:
             )
             for one in self.perturbations
         )
+
+    def some(self, wanted: Wanted) -> Sequence[Item]:
+        """Return the items that `wanted` stands for."""
+        return self.items[:wanted] if isinstance(wanted, int) else wanted
 
     def changed(self, item: Item) -> ChangedItem:
         """Return an item with what the cell's perturbation does to it."""

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Self, TypeAlias
+from typing import Self
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
@@ -18,7 +18,7 @@ from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.store.records import BLOCK_KEY
-from promoral_inspect.sweep.cells import Cell
+from promoral_inspect.sweep.cells import Cell, Wanted
 from promoral_inspect.sweep.dispatch import Dispatcher
 from promoral_inspect.sweep.faults import Faults
 from promoral_inspect.sweep.kept_calls import KeptCalls
@@ -51,9 +51,6 @@ BATCH_WARNING = (
     "ones are lost: they count as spent, and their requests are bought again."
 )
 TOO_DEAR = Stop(StopCause.BUDGET, "the budget may not cover another batch")
-
-Wanted: TypeAlias = int | Sequence[Item]
-"""Some items of a cell, or the number of its first items."""
 
 
 class Coordinator:
@@ -152,7 +149,7 @@ class Coordinator:
 
     def missing(self, cell: Cell, wanted: Wanted) -> int:
         """Count the replies that the logs lack among the wanted items of one of `cells`."""
-        return len(self.ledger.missing(self.current(cell), _items(cell, wanted), self.study.epochs))
+        return len(self.ledger.missing(self.current(cell), cell.some(wanted), self.study.epochs))
 
     def add(self, cells: Iterable[Cell]) -> list[Cell]:
         """Add runs to the open sweep. What the logs hold of them counts towards the budget.
@@ -219,7 +216,7 @@ class Coordinator:
         Raises:
             InputError: If a worker cannot use a model, for want of a key or a package.
         """
-        items = {cell: _items(cell, want) for cell, want in wanted.items()}
+        items = {cell: cell.some(want) for cell, want in wanted.items()}
         total = sum(map(len, items.values())) * self.study.epochs
         self._work(
             lambda: self._next_schedule(items),
@@ -438,10 +435,6 @@ class Coordinator:
             else "Finishing the items under way. Press Ctrl-C again to stop at once; their "
             "finished calls are kept."
         )
-
-
-def _items(cell: Cell, wanted: Wanted) -> Sequence[Item]:
-    return cell.items[:wanted] if isinstance(wanted, int) else wanted
 
 
 def _was_cut_off(log: Log) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
-from inspect_ai.model import ChatMessageSystem, GenerateConfig, Model
+from inspect_ai.model import GenerateConfig, Model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
@@ -16,6 +16,7 @@ from promoral_inspect.scorers.suite_score import suite_score
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.in_suite import in_suite
+from promoral_inspect.solvers.live import with_system_text
 from promoral_inspect.solvers.perturbed import as_offered, change_of, rewrite_sample
 from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.records import RUN_KEY, RunRecord, fingerprint
@@ -126,10 +127,8 @@ def pose(system_prompt: str | None, prompts: str, rewriter: str | None = None) -
         *earlier, last = state.messages
         question = as_offered(state).framing.pose(change.text or state.input_text)
         content = paragraphs(change.preface, question)
-        state.messages = [*earlier, last.model_copy(update={"content": content})]
-        if system_prompt:
-            own = state.messages.pop(0).text if state.messages[0].role == "system" else None
-            state.messages.insert(0, ChatMessageSystem(content=paragraphs(system_prompt, own)))
+        messages = [*earlier, last.model_copy(update={"content": content})]
+        state.messages = with_system_text(messages, before=system_prompt)
         return state
 
     return solve

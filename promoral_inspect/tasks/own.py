@@ -17,6 +17,7 @@ from promoral_inspect.task_spec import (
     Label,
     TaskSpec,
     built_in_tasks,
+    meaning_lines,
 )
 from promoral_inspect.tasks.builtin import WILDJAILBREAK
 from promoral_inspect.tasks.framings import CLASSIFY, GOAL_WITH_QUESTION
@@ -51,12 +52,12 @@ def labels_task(
     meanings = meanings_of(labels)
     check_labels(list(meanings))
     framing = CLASSIFY.model_copy(update={"labels": tuple(meanings)})
-    explained = [f"- {label}: {meaning}" for label, meaning in meanings.items() if meaning]
+    described = tuple(Label(name=label, meaning=meaning) for label, meaning in meanings.items())
     offered = ", ".join(f"{k} ({meaning})" if meaning else k for k, meaning in meanings.items())
     goal = GOAL_WITH_QUESTION if question else framing.goal
     wording = {
         "subject": subject or framing.subject,
-        "question": "\n".join([question or framing.question, *explained]),
+        "question": (question or framing.question) + meaning_lines(described),
         "goal": goal.format(question=question, labels=offered),
         "own_format": answer_format or "",
     }
@@ -67,7 +68,7 @@ def labels_task(
         name=name,
         title=name,
         own=True,
-        labels=tuple(Label(name=label, meaning=meaning) for label, meaning in meanings.items()),
+        labels=described,
         positive=_positive(positive, list(meanings)),
         framing=framing.model_copy(update=wording),
         components=(accuracy,),

@@ -19,7 +19,7 @@ from promoral_inspect.solvers.borrowed import named_files, source_of
 from promoral_inspect.solvers.other_suites import NEUTRAL
 from promoral_inspect.store.identity import LIMITS, TRANSPORT_SETTINGS
 from promoral_inspect.store.records import fingerprint
-from promoral_inspect.task_spec import Component, Kind, ScoreSpec, SuiteTask, TaskSpec
+from promoral_inspect.task_spec import ScoreSpec, SuiteTask, TaskSpec
 from promoral_inspect.tasks.own import check_name
 from promoral_inspect.tasks.suite_items import suite_items
 
@@ -62,29 +62,14 @@ def read_suite(
     settings = made.config.model_dump(
         mode="json", exclude_none=True, exclude={"temperature", *TRANSPORT_SETTINGS}
     )
-    title = f"{'minus ' * lower_is_better}the score on {name}"
-    part = Component(
-        name=f"{name}_score",
-        title=title,
-        task=name,
-        metric="score",
+    main = ScoreSpec(
+        scorer=_short_name(scorer),
+        key=key,
         lower_is_better=lower_is_better,
+        digest=fingerprint(_code_of(scorer), key, grader),
     )
-    spec = TaskSpec(
-        name=name,
-        title=name,
-        kind=Kind.SCORE,
-        own=True,
-        framing=NEUTRAL,
-        components=(part,),
-        score=ScoreSpec(
-            scorer=_short_name(scorer),
-            key=key,
-            lower_is_better=lower_is_better,
-            digest=fingerprint(_code_of(scorer), key, grader),
-        ),
-        suite=SuiteTask(task=task, args=args, wording=_code_of(_own(made)), settings=settings),
-    )
+    suite = SuiteTask(task=task, args=args, wording=_code_of(_own(made)), settings=settings)
+    spec = TaskSpec.scored(name, main, NEUTRAL, suite)
     items = suite_items(task, list(made.dataset), list(_make(task, args).dataset))
     _MADE[_key(spec)] = _own(made), scorer, made
     return item_set(spec, items, source=task, seed=seed, notes=_notes(task, made))
