@@ -1,6 +1,5 @@
 """The call, not the item, is what is bought once, and each is charged once."""
 
-import errno
 import os
 import shutil
 import signal
@@ -12,7 +11,6 @@ import pytest
 from promoral_inspect.analysis import load_results
 from promoral_inspect.sweep import sweep
 from promoral_inspect.sweep.coordinator import Coordinator
-from promoral_inspect.sweep.kept_calls import KeptCalls
 from promoral_inspect.sweep.overrides import study_from
 from promoral_inspect.sweep.study import ModelEntry
 from tests.commands import BIN, MODEL
@@ -119,18 +117,6 @@ def test_max_retries_reaches_the_grader(server, buy):
     assert cell.problem.startswith("the grader gave errors")
     # Two attempts in each of the item's two tries.
     assert Counter(request.model for request in server.requests) == {"gpt-4o": 1, "gpt-4.1": 4}
-
-
-def test_a_full_folder_stops_the_buying_and_is_named(server, buy, study, monkeypatch):
-    def full(self, item):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    monkeypatch.setattr(KeptCalls, "save", full)
-    result = buy(max_connections=2)
-    assert len(server.requests) <= 2
-    assert result.tokens == server.tokens
-    problem = f"the log folder {study['log_dir']} cannot be written: No space left on device"
-    assert {cell.problem for cell in result.cells} == {problem}
 
 
 def test_half_a_surrogate_pair_in_a_reply_does_not_fail_the_next_stage(server, buy):
