@@ -2,7 +2,6 @@
 
 import resource
 import subprocess
-from zipfile import ZipFile
 
 import pytest
 
@@ -84,6 +83,12 @@ def test_another_model_than_the_one_asked_for_is_named(server, buy, study):
     assert "o3 answered" in " ".join(write_report(study["log_dir"]).warnings)
 
 
+def test_a_cap_that_inspect_sets_by_default_is_recorded(server, buy, study):
+    buy(**PLAIN, models=[TOGETHER])
+    sent = [request.body["max_tokens"] for request in server.requests]
+    assert list(load_results(study["log_dir"])["output_cap"]) == sent == [2048] * 2
+
+
 def test_a_second_seed_is_counted_aloud(buy, study):
     for seed in (0, 1):
         buy(**PLAIN, seed=seed)
@@ -100,16 +105,12 @@ def test_a_cut_log_is_named_before_any_call(server, buy, study):
 
 
 def test_the_report_sends_the_user_back_to_the_sweep(server, buy, study):
-    server.answer = lambda r: Answer(status=400) if r is server.requests[0] else plausible(r)
+    server.answer = lambda r: (
+        Answer(status=400) if r.text == server.requests[0].text else plausible(r)
+    )
     buy(**PLAIN | {"limit": 4})
-    [log, *_] = sorted(study["log_dir"].glob("*.eval"))
-    with ZipFile(log) as whole:
-        members = {name: whole.read(name) for name in whole.namelist() if name != "header.json"}
-    with ZipFile(log, "w") as unfinished:
-        for name, data in members.items():
-            unfinished.writestr(name, data)
     told = " ".join(write_report(study["log_dir"]).warnings)
-    assert "is unfinished" in told
+    assert "Run the same sweep again" in told
     assert "eval-retry" not in told
 
 
