@@ -11,7 +11,7 @@ import chardet
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.tabular import size_limits
-from promoral_inspect.tabular.files import local_file
+from promoral_inspect.tabular.files import head, local_file
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +20,8 @@ _ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 mac_roman cp874 cp932 cp949 "
     "gb18030 big5 euc-jp cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256"
 )
+# Detection holds these bytes in memory twice, which a large public file would not allow.
+DETECTED_BYTES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,8 @@ def text_file(path: Path, source: str, encoding: str | None = None) -> TextFile:
     if encoding:
         return TextFile(path, source, str(encoding))
     found = chardet.detect(
-        path.read_bytes(),
-        max_bytes=size_limits.MAX_FILE_BYTES,
+        head(path, DETECTED_BYTES + 1),
+        max_bytes=DETECTED_BYTES,
         include_encodings=_ENCODINGS.split(),
     )["encoding"]
     if found is None or found.lower() in ("ascii", "utf-8", "utf-8-sig"):

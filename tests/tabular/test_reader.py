@@ -12,7 +12,7 @@ from openpyxl import Workbook
 
 from promoral_inspect.datasets import load_items
 from promoral_inspect.errors import InputError
-from promoral_inspect.tabular import size_limits
+from promoral_inspect.tabular import decoding, size_limits
 from promoral_inspect.tabular.decoding import read_text
 from promoral_inspect.tabular.reader import read_table
 
@@ -184,6 +184,16 @@ def test_what_is_past_a_limit_is_refused(limit, content, save, monkeypatch):
 def test_text_is_read_in_any_ordinary_encoding(text, encoding, save, caplog):
     assert read_text(save(f"{text}\r\nEnd\r".encode(encoding))) == f"{text}\nEnd\n"
     assert ("is not UTF-8" in caplog.text) == (not encoding.startswith("utf-8"))
+
+
+@pytest.mark.parametrize("detected", range(100, 104))
+def test_a_file_that_is_longer_than_its_detected_start_is_never_garbled(
+    detected, save, monkeypatch
+):
+    monkeypatch.setattr(decoding, "DETECTED_BYTES", detected)
+    assert read_text(save("🙂" * 100)) == "🙂" * 100
+    with pytest.raises(InputError, match="encoding=cp1252"):
+        read_text(save(("Plain words. " * 20 + "It’s late.").encode("cp1252")))
 
 
 def test_the_encoding_option_overrides_the_detection(save):
