@@ -86,7 +86,7 @@ class ProgressDisplay:
     def end(self) -> None:
         """Take the bar down, and leave its last line if anything was bought."""
         self._bar.live.stop()
-        if self._done > self._at_start:
+        if self._done > self._at_start and self._line() != self._last_line:
             self._at_start = self._done
             self.say(self._line())
 
