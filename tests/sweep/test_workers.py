@@ -1,11 +1,13 @@
-"""The hand-over of blocks to a running eval, with its order of events forced."""
+"""A worker's eval: the hand-over of blocks, with its order of events forced, and its logging."""
 
 import asyncio
 
 import pytest
+from inspect_ai.log import read_eval_log
 
 from promoral_inspect.sweep import sweep
 from promoral_inspect.sweep.workers import worker
+from tests.commands import MODEL, run
 
 
 @pytest.mark.timeout(120)
@@ -42,3 +44,30 @@ def test_a_worker_that_holds_items_and_runs_none_is_replaced(server, study, monk
     assert sweep(**study | {"strategies": ["zero_shot"]}, limit=8, budget_tokens=10**6).complete
     assert "held items and ran none" in capsys.readouterr().err
     assert len(server.requests) == 8
+
+
+WARNING_SOLVER = """
+import logging
+from inspect_ai.solver import solver
+
+@solver
+def wary():
+    async def solve(state, generate):
+        logging.getLogger("mine").warning("The index is stale.")
+        return await generate(state)
+
+    return solve
+"""
+
+
+def test_a_solvers_warning_is_in_the_transcript_and_not_on_the_terminal(study, tmp_path):
+    """In a process of its own, as Inspect sets up logging once in each."""
+    (tmp_path / "mine.py").write_text(WARNING_SOLVER)
+    flags = ["--model", MODEL, "--source", *study["sources"], "--strategy", "mine.py@wary"]
+    done = run("promoral", "sweep", *flags, "--limit", 2, "--log-dir", "logs", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "stale" not in done.stdout + done.stderr
+    [path] = (tmp_path / "logs").glob("*.eval")
+    events = [event for sample in read_eval_log(path).samples for event in sample.events]
+    warnings = [event.message.message for event in events if event.event == "logger"]
+    assert ["The index is stale." in warning for warning in warnings] == [True, True]

@@ -1,6 +1,7 @@
 """A worker: one long Inspect eval that runs the blocks that it is handed."""
 
 import asyncio
+import logging
 import re
 import time
 import traceback
@@ -146,6 +147,10 @@ class _Worker(TaskSource):
 
     def initial_tasks(self) -> list[Task]:
         self._evaluation = asyncio.current_task()
+        if collector.is_slowed() and "log_level" not in self._channel.setup.options:
+            # The level that quiets the terminal would also keep a solver's warnings out of its
+            # transcript. Inspect has set it by now, and its handler still prints none of them.
+            logging.getLogger().setLevel(logging.WARNING)
         return self._first
 
     async def next_tasks(self) -> list[Task] | None:
