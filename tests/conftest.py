@@ -73,6 +73,8 @@ def server(monkeypatch, tmp_path_factory):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        # Inspect keeps models by name, and would retry an earlier test's server for ever.
+        monkeypatch.setattr("inspect_ai.model._model._models", {})
         yield server
 
 
@@ -80,12 +82,9 @@ def server(monkeypatch, tmp_path_factory):
 def evaluate(server, tmp_path):
     """Run a task on the loopback server, and return its finished log."""
     from inspect_ai import eval
-    from inspect_ai.model import get_model
 
     def evaluate(task, model="openai/gpt-4o", **options):
-        # Inspect keeps models by name, and each test has a server of its own.
-        fresh = get_model(model, memoize=False) if isinstance(model, str) else model
-        [log] = eval(task, model=fresh, **{"log_dir": str(tmp_path / "logs")} | options)
+        [log] = eval(task, model=model, **{"log_dir": str(tmp_path / "logs")} | options)
         assert log.status == "success", log.error
         return log
 
