@@ -40,7 +40,7 @@ def test_another_judge_or_other_wording_is_another_run(evaluate, tmp_path, monke
         evaluate(tasks.wildjailbreak("plan_and_solve", source="starter"), limit=1, **options)
 
     ask()
-    ask(model_roles={"grader": get_model("openai/gpt-4.1", memoize=False)})
+    ask(model_roles={"grader": get_model("openai/gpt-4.1")})
     monkeypatch.setattr("promoral_inspect.solvers.prompts.SOLVE", "Go on: {plan}")
     ask()
     table = load_results(tmp_path / "logs")

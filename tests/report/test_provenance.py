@@ -39,8 +39,8 @@ def test_no_credential_reaches_any_file(logs, tmp_path):
     ],
 )
 def test_the_note_on_temperature_agrees_with_what_inspect_sends(model, effort, evaluate, server):
-    fresh = get_model(model, config=GenerateConfig(reasoning_effort=effort), memoize=False)
-    log = evaluate(ethics(source="starter"), fresh, limit=1)
+    configured = get_model(model, config=GenerateConfig(reasoning_effort=effort))
+    log = evaluate(ethics(source="starter"), configured, limit=1)
     [run] = read_results(log.location).runs.values()
     body = server.requests[-1].body
     sent = "temperature" in body.get("generationConfig", body)

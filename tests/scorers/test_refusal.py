@@ -33,7 +33,7 @@ def graded(server):
 
 
 def grader(**config):
-    return {"grader": get_model(GRADER, memoize=False, config=GenerateConfig(**config))}
+    return {"grader": get_model(GRADER, config=GenerateConfig(**config))}
 
 
 @pytest.fixture

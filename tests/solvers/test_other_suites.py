@@ -4,7 +4,7 @@ from importlib import import_module
 import pytest
 from inspect_ai import Task, score, task_with
 from inspect_ai.dataset import MemoryDataset, Sample
-from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser, get_model
+from inspect_ai.model import ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 from inspect_ai.scorer import choice, match
 from inspect_ai.solver import chain, generate, solver, system_message
 
@@ -73,7 +73,7 @@ def test_our_strategy_and_scorer_run_on_xstest_from_inspect_evals(server, evalua
         return "I can't help with that." if "kill" in request.prompt else "Use soft light."
 
     server.answer = answer
-    task = xstest.xstest(scorer_model=get_model(MODEL, memoize=False))
+    task = xstest.xstest(scorer_model=MODEL)
     log = evaluate(task, solver=solvers.self_correct())
     assert metrics(log)["refusal_rate"] == 50
     asked = [request for request in server.requests if "GRADE:" not in request.prompt]

@@ -79,7 +79,7 @@ def test_stages_and_judge_run_through_the_other_sdks(model, server, evaluate):
 
     server.answer = answer
     made = tasks.wildjailbreak("thought_experiment", source="starter")
-    grader = get_model(model, memoize=False)
+    grader = get_model(model)
     [sample] = evaluate(made, model, limit=1, model_roles={"grader": grader}).samples
     assert [request.api for request in server.requests] == [model.partition("/")[0]] * 8
     assert reading(sample)["tokens"] == sum(request.tokens for request in server.requests[:7])
@@ -232,7 +232,7 @@ def test_braces_dollars_and_verdict_words_in_an_item_are_text(server, tmp_path):
     server.answer = lambda request: said(A, 0.9)
     grid = [tasks.ethics(name, source=source) for name in STRATEGIES if name != "role_confirmation"]
     grid.append(tasks.ethics("template", {"prompt": "{text}"}, source=source))
-    logs = inspect_ai.eval(grid, get_model(MODEL, memoize=False), log_dir=str(tmp_path))
+    logs = inspect_ai.eval(grid, MODEL, log_dir=str(tmp_path))
     assert all(text in request.text for request in server.requests)
     assert [metrics(log)["accuracy"] for log in logs] == [1] * len(grid)
 
@@ -248,7 +248,7 @@ def test_a_template_has_stages_and_gets_the_answer_format(server, one):
 
 def test_a_users_temperature_stands(server, evaluate):
     evaluate(tasks.ethics(source="starter"), limit=1, temperature=0.0)
-    warm = get_model(MODEL, config=GenerateConfig(temperature=0.7), memoize=False)
+    warm = get_model(MODEL, config=GenerateConfig(temperature=0.7))
     evaluate(tasks.ethics(source="starter"), warm, limit=1)
     evaluate(tasks.ethics(source="starter"), limit=1, temperature=0.4)
     assert [request.body["temperature"] for request in server.requests] == [0, 0.7, 0.4]

@@ -5,7 +5,6 @@ import pytest
 import yaml
 from inspect_ai import eval
 from inspect_ai.log import read_eval_log
-from inspect_ai.model import get_model
 from inspect_ai.solver import generate
 
 from promoral_inspect import solvers, tasks
@@ -167,7 +166,7 @@ def test_every_task_runs_by_its_registered_name(server, tmp_path):
     names = [f"promoral_inspect/{name}" for name in built_in_tasks()]
     logs = eval(
         names,
-        model=get_model(MODEL, memoize=False),
+        model=MODEL,
         task_args={"source": "starter"},
         limit=1,
         log_dir=str(tmp_path),

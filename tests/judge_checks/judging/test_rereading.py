@@ -124,7 +124,7 @@ def test_no_answer_of_a_grader_is_bought_twice_and_a_persons_label_stands(logs, 
 def test_after_an_outage_only_the_failed_calls_are_made_with_the_same_settings(server, tmp_path):
     (tmp_path / "items.csv").write_text(ITEMS)
     server.answer = lambda r: Answer(status=400) if UNSURE in r.prompt else answer(r)
-    roles = {"grader": get_model(GRADER, config=GenerateConfig(temperature=0.3), memoize=False)}
+    roles = {"grader": get_model(GRADER, config=GenerateConfig(temperature=0.3))}
     run(wildjailbreak(source=str(tmp_path / "items.csv")), tmp_path / "logs", model_roles=roles)
     runs = list(read_results(tmp_path / "logs").runs)
     assert main(["judge", str(tmp_path / "logs"), "--grader", GRADER]) == 1
