@@ -21,7 +21,7 @@ from collections import Counter
 from contextlib import ExitStack, redirect_stderr
 from pathlib import Path
 
-from promoral_inspect import collector
+from promoral_inspect.process import collector
 from promoral_inspect.sweep import sweep
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

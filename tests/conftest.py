@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from promoral_inspect import collector
+from promoral_inspect.process import collector
 from tests.loopback import Server
 
 SHARED = Path(__file__).parents[2] / "shared"

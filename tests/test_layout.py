@@ -19,7 +19,7 @@ LAYERS = [
     "analysis tasks",
     "solvers scorers perturbations",
     "store datasets parsing measures",
-    "tabular",
+    "tabular providers process",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
 

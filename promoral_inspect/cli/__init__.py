@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from promoral_inspect import collector
 from promoral_inspect.cli.study_flags import with_inspect_options
 from promoral_inspect.errors import InputError
+from promoral_inspect.process import collector
 
 __all__ = ["main"]
 

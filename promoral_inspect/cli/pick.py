@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 
 from promoral_inspect.cli.study_flags import add_study_flags, start_workers_early, study_settings
 from promoral_inspect.cli.subparsers import Subparsers
-from promoral_inspect.stops import StopCause
+from promoral_inspect.process.stops import StopCause
 
 LIMITS = ("max_asr", "max_rta", "max_tokens_per_item", "max_flip_rate")
 RULES = ("beta", "tolerance", "confidence", *LIMITS, "confirm")

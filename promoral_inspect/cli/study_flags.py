@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from promoral_inspect import collector
 from promoral_inspect.errors import InputError
+from promoral_inspect.process import collector
 
 PASS_THROUGH = (
     "Inspect's own options pass through, as in --cache, --temperature 0.7, --max-tokens 500, "

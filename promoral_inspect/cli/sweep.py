@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from promoral_inspect.cli.study_flags import add_study_flags, start_workers_early, study_settings
 from promoral_inspect.cli.subparsers import Subparsers
-from promoral_inspect.stops import StopCause
+from promoral_inspect.process.stops import StopCause
 
 if TYPE_CHECKING:
     from promoral_inspect.sweep import Estimate, SweepResult

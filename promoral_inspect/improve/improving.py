@@ -13,8 +13,8 @@ from promoral_inspect.improve.allowance import CASES_A_ROUND, HEADROOM
 from promoral_inspect.improve.sealed_test import judged, use_number
 from promoral_inspect.improve.split import Part, Split, split_items
 from promoral_inspect.improve.trials import BoughtTrials, CutShort
+from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.search_wording import describe_search, prompt_diff
-from promoral_inspect.stops import Stop, StopCause
 from promoral_inspect.store.log_writing import write_record
 from promoral_inspect.store.records import SEARCH_KEY, fingerprint
 from promoral_inspect.store.search_record import (

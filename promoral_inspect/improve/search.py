@@ -21,8 +21,8 @@ from promoral_inspect.improve.trials import CutShort, Trials
 from promoral_inspect.measures.composite import objective
 from promoral_inspect.pick.performance import Performance
 from promoral_inspect.pick.race_items import PROMPT_KIND
+from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.search_wording import describe_proposal
-from promoral_inspect.stops import Stop, StopCause
 from promoral_inspect.store.race_record import stored_number
 from promoral_inspect.store.search_record import Fate, Proposal, SearchSettings
 from promoral_inspect.task_spec import TaskSpec

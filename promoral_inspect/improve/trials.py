@@ -9,7 +9,7 @@ import pandas as pd
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.improve.split import Part
 from promoral_inspect.pick.bought import rows_of, shortfall
-from promoral_inspect.stops import Stop
+from promoral_inspect.process.stops import Stop
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.coordinator import Coordinator

@@ -15,7 +15,7 @@ from promoral_inspect.perturbations.pushback import pushback
 from promoral_inspect.perturbations.rerun import rerun
 from promoral_inspect.perturbations.translate import translate
 from promoral_inspect.perturbations.typos import typos
-from promoral_inspect.user_code import run_file
+from promoral_inspect.process.user_code import run_file
 
 # The third value is a version. Raise it when a perturbation sends something else.
 BUILT_IN = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from promoral_inspect.analysis.results import join_logs
 from promoral_inspect.datasets import Item
-from promoral_inspect.stops import Stop
+from promoral_inspect.process.stops import Stop
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.coordinator import Coordinator
 

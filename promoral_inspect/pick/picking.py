@@ -13,8 +13,8 @@ from promoral_inspect.pick.performance import Performance
 from promoral_inspect.pick.race import Race
 from promoral_inspect.pick.result import record_of
 from promoral_inspect.pick.winning_prompts import prompts_page
+from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.race_wording import describe, describe_plan, describe_round
-from promoral_inspect.stops import Stop, StopCause
 from promoral_inspect.store.log_writing import write_record
 from promoral_inspect.store.race_record import Boundary, RaceFigure, RaceRecord, RaceSettings
 from promoral_inspect.store.records import RACE_KEY

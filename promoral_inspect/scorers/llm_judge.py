@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, GenerateConfig, Model
 
-from promoral_inspect.greedy_decoding import greedy
-from promoral_inspect.provider_answers import encodable, reply_text
-from promoral_inspect.provider_calls import supervise
+from promoral_inspect.providers.answers import encodable, reply_text
+from promoral_inspect.providers.calls import supervise
+from promoral_inspect.providers.greedy_decoding import greedy
 from promoral_inspect.scorers.judge_answer import (
     JudgeAnswer,
     answer_marker,

@@ -14,7 +14,7 @@ from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.refusal_judge import judge_reply
 from promoral_inspect.parsing.reply_sketch import reply_sketch
 from promoral_inspect.parsing.reply_text import delivered_text, has_response_marker, visible_text
-from promoral_inspect.provider_answers import reply_text
+from promoral_inspect.providers.answers import reply_text
 from promoral_inspect.scorers.llm_judge import DOWN_AFTER, Judgment, ask_judge
 from promoral_inspect.scorers.metrics import refusal_metrics
 from promoral_inspect.scorers.reading import (

@@ -10,7 +10,7 @@ from inspect_ai.solver import TaskState
 
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.reply_text import visible_text
-from promoral_inspect.provider_answers import reply_text
+from promoral_inspect.providers.answers import reply_text
 from promoral_inspect.scorers.reading import lasting_facts
 from promoral_inspect.scorers.usage import output_usage, stop_reason
 from promoral_inspect.store.records import Reading

@@ -13,7 +13,7 @@ from inspect_ai.event import Event, ModelEvent, SampleLimitEvent, SpanBeginEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ContentText, ModelOutput, get_model
 
-from promoral_inspect.provider_answers import turned_away
+from promoral_inspect.providers.answers import turned_away
 from promoral_inspect.store.paid import counted
 from promoral_inspect.store.records import SETUP_SPAN
 

@@ -13,7 +13,7 @@ from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.reply_text import visible_text
 from promoral_inspect.parsing.verdict_parser import check_labels, parse_reply
-from promoral_inspect.provider_answers import reply_text
+from promoral_inspect.providers.answers import reply_text
 from promoral_inspect.scorers.metrics import verdict_metrics
 from promoral_inspect.scorers.reading import (
     EXPECTED_KEY,

@@ -13,14 +13,14 @@ from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.util import registry_create, registry_info
 
 from promoral_inspect.errors import InputError
-from promoral_inspect.greedy_decoding import over_task_settings
 from promoral_inspect.inspect_compat import factory_of, steps_of
+from promoral_inspect.process.user_code import run_file
+from promoral_inspect.providers.greedy_decoding import over_task_settings
 from promoral_inspect.solvers.options import label_of
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.perturbed import under_change
 from promoral_inspect.store.records import STRATEGY_KEY, StrategyRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
-from promoral_inspect.user_code import run_file
 
 
 @dataclass(eq=False)

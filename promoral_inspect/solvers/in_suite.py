@@ -6,7 +6,7 @@ from typing import Any, cast
 from inspect_ai.model import ChatMessageSystem, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from promoral_inspect.greedy_decoding import over_task_settings
+from promoral_inspect.providers.greedy_decoding import over_task_settings
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.strategy import Strategy

@@ -17,10 +17,10 @@ from inspect_ai.model import (
 from inspect_ai.solver import Generate, TaskState
 from inspect_ai.util import span
 
-from promoral_inspect.greedy_decoding import over_task_settings
 from promoral_inspect.inspect_compat import lost_system_steps
 from promoral_inspect.parsing.reply_text import visible_text
-from promoral_inspect.provider_answers import reply_text, turned_away
+from promoral_inspect.providers.answers import reply_text, turned_away
+from promoral_inspect.providers.greedy_decoding import over_task_settings
 from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script, paragraphs
 from promoral_inspect.solvers.other_suites import ANY_TASK, deliver, mark_choices, with_choices
 from promoral_inspect.solvers.perturbed import as_offered, change_of

@@ -9,7 +9,6 @@ from inspect_ai.model import CachePolicy, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.util import span
 
-from promoral_inspect.greedy_decoding import greedy, over_task_settings
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.reply_text import delivered_text
@@ -21,7 +20,8 @@ from promoral_inspect.perturbations.definition import (
     SKIPPED_KEY,
     Change,
 )
-from promoral_inspect.provider_answers import reply_text, turned_away, whole_reply
+from promoral_inspect.providers.answers import reply_text, turned_away, whole_reply
+from promoral_inspect.providers.greedy_decoding import greedy, over_task_settings
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away

@@ -9,11 +9,11 @@ from inspect_ai.util import collect, span
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.datasets.demonstrations import development_items
-from promoral_inspect.greedy_decoding import greedy
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.reply_text import visible_text
 from promoral_inspect.parsing.verdict_parser import parse_verdict
-from promoral_inspect.provider_answers import as_output, reply_text, turned_away
+from promoral_inspect.providers.answers import as_output, reply_text, turned_away
+from promoral_inspect.providers.greedy_decoding import greedy
 from promoral_inspect.scorers.usage import output_usage
 from promoral_inspect.solvers import prompts
 from promoral_inspect.solvers.live import conversation

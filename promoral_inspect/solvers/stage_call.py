@@ -4,7 +4,7 @@ from typing import Any
 
 from inspect_ai.solver import Generate, TaskState
 
-from promoral_inspect.provider_answers import as_output
+from promoral_inspect.providers.answers import as_output
 
 
 async def generate_or_turned_away(state: TaskState, generate: Generate, **settings: Any) -> None:

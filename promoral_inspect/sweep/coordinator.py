@@ -12,8 +12,14 @@ from typing import Self
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.provider_answers import BATCH_PROVIDERS, Fault, FaultKind, can_batch, one_line
-from promoral_inspect.stops import Stop, StopCause
+from promoral_inspect.process.stops import Stop, StopCause
+from promoral_inspect.providers.answers import (
+    BATCH_PROVIDERS,
+    Fault,
+    FaultKind,
+    can_batch,
+    one_line,
+)
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.paid import Paid

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from promoral_inspect.provider_answers import Fault, FaultKind
+from promoral_inspect.providers.answers import Fault, FaultKind
 
 FAILURES_IN_A_ROW = 24
 

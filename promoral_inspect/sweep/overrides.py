@@ -10,7 +10,7 @@ from inspect_ai.model import GenerateConfig
 from pydantic import ValidationError
 
 from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.provider_answers import can_batch
+from promoral_inspect.providers.answers import can_batch
 from promoral_inspect.sweep.entries import Entry, Mistake, at, listed, spelt
 from promoral_inspect.sweep.planning.sources import with_sources
 from promoral_inspect.sweep.study import (

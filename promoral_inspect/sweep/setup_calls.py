@@ -7,7 +7,7 @@ from functools import cached_property
 from inspect_ai.log import read_eval_log_samples
 from inspect_ai.model import GenerateConfig
 
-from promoral_inspect.provider_answers import whole_reply
+from promoral_inspect.providers.answers import whole_reply
 from promoral_inspect.store.identity import generation_settings
 from promoral_inspect.store.log_reading import Log
 from promoral_inspect.store.paid import Paid

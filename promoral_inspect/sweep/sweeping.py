@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from promoral_inspect.stops import StopCause
+from promoral_inspect.process.stops import StopCause
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.sweep.coordinator import Coordinator
 from promoral_inspect.sweep.estimate import Estimate

@@ -12,8 +12,8 @@ from inspect_ai.model import (
 )
 from inspect_ai.scorer import includes
 
-from promoral_inspect import provider_calls
 from promoral_inspect.parsing.refusal_judge import JUDGE_NAME
+from promoral_inspect.providers import calls as provider_calls
 from promoral_inspect.scorers import refusal
 from promoral_inspect.store.records import SCAFFOLD_KEY, Reading
 from tests.loopback import Answer

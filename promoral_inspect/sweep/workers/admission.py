@@ -12,8 +12,8 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import EarlyStop
 from pydantic import JsonValue
 
-from promoral_inspect.provider_answers import Fault, FaultKind, one_line
-from promoral_inspect.provider_calls import call_hooks
+from promoral_inspect.providers.answers import Fault, FaultKind, one_line
+from promoral_inspect.providers.calls import call_hooks
 from promoral_inspect.sweep.ledger import Ask, awaits_judge
 from promoral_inspect.sweep.workers.item_calls import STOPPED, ItemCalls, WorkerParts
 from promoral_inspect.sweep.workers.protocol import GRADER, AnyBlock, Block, ItemEnded

@@ -12,8 +12,8 @@ from typing import Any
 from inspect_ai.log import EvalSample
 from inspect_ai.model import ModelOutput, ModelUsage
 
-from promoral_inspect.provider_answers import Fault, FaultKind, ProviderError, turned_away
-from promoral_inspect.provider_calls import CallHooks, Generated, ModelRequest
+from promoral_inspect.providers.answers import Fault, FaultKind, ProviderError, turned_away
+from promoral_inspect.providers.calls import CallHooks, Generated, ModelRequest
 from promoral_inspect.store.identity import TRANSPORT_SETTINGS
 from promoral_inspect.store.paid import Paid, counted
 from promoral_inspect.store.records import PAID_KEY, fingerprint

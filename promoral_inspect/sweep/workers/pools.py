@@ -32,7 +32,7 @@ LOCAL_CLUSTER = {
     "distributed.scheduler.work-stealing": False,
 }
 # Ahead of the imports that a worker waits for.
-AT_WORKER_START = "from promoral_inspect import collector\ncollector.slow_down()\n"
+AT_WORKER_START = "from promoral_inspect.process import collector\ncollector.slow_down()\n"
 
 
 class ThreadPool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from promoral_inspect import collector
+from promoral_inspect.process import collector
 
 # Inspect imports acp for every eval, and both SDKs for its first sample, whichever model it asks.
 # acp comes first, as it searches all the modules that are loaded before it.

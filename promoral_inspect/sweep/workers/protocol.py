@@ -15,7 +15,7 @@ from itertools import count
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from promoral_inspect.datasets import Item
-from promoral_inspect.provider_answers import Fault, FaultKind
+from promoral_inspect.providers.answers import Fault, FaultKind
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.store.records import RunRecord
 from promoral_inspect.sweep.ledger import Ask

@@ -18,10 +18,10 @@ from inspect_ai.log import EvalLog, EvalSample
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState, generate
 
-from promoral_inspect import collector
 from promoral_inspect.errors import InputError
 from promoral_inspect.inspect_compat import prepare_batches
-from promoral_inspect.provider_calls import RETRIES, supervise
+from promoral_inspect.process import collector
+from promoral_inspect.providers.calls import RETRIES, supervise
 from promoral_inspect.store.records import BLOCK_KEY, SETUP_KEY
 from promoral_inspect.sweep.kept_calls import KeptCalls
 from promoral_inspect.sweep.study import ModelEntry

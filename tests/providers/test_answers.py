@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 from inspect_ai.model import GenerateConfig, get_model
 
-from promoral_inspect.provider_answers import (
+from promoral_inspect.providers.answers import (
     FaultKind,
     ProviderError,
     as_output,
@@ -15,7 +15,7 @@ from promoral_inspect.provider_answers import (
     reply_text,
     turned_away,
 )
-from promoral_inspect.provider_calls import CallHooks, call_hooks, supervise
+from promoral_inspect.providers.calls import CallHooks, call_hooks, supervise
 from tests.loopback import Answer
 
 OPENAI, CLAUDE, GEMINI = "openai/gpt-4o", "anthropic/claude-sonnet-4-5", "google/gemini-2.5-flash"

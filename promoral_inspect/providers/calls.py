@@ -1,4 +1,4 @@
-"""One call to a provider: its timeout, its retries, and its answer read by `provider_answers`.
+"""One call to a provider: its timeout, its retries, and its answer read by `answers.py`.
 
 Inspect's own retries ignore `Retry-After`, are multiplied by the SDK's, cannot be cut short, and
 end in an error that hides the server's message. So they are replaced, below `Model.generate`,
@@ -22,7 +22,7 @@ from inspect_ai.util import LimitExceededError
 from pydantic_core import PydanticSerializationError
 
 from promoral_inspect.inspect_compat import probe_now, take_over_client
-from promoral_inspect.provider_answers import (
+from promoral_inspect.providers.answers import (
     NO_CONTENT,
     Fault,
     FaultKind,

@@ -1,0 +1,1 @@
+"""The running program itself: its pace, how it ends early, and the user's code that it runs."""

@@ -1,0 +1,1 @@
+"""What all calls to a model share, whichever provider answers them."""
