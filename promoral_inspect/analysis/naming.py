@@ -6,12 +6,11 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
-from promoral_inspect.store.identity import Run
+from promoral_inspect.store.identity import Name, Run, under_prompt
 from promoral_inspect.store.records import fingerprint
 from promoral_inspect.store.secrets import without_secrets
 
 LONGEST_SHOWN = 30
-PLAIN_STRATEGY = "zero_shot"
 
 # What can still tell two runs apart once task, model and strategy have the same names.
 DIFFERENCES: dict[str, Callable[[Run], object]] = {
@@ -25,63 +24,66 @@ DIFFERENCES: dict[str, Callable[[Run], object]] = {
 }
 
 
-def name_runs(runs: Sequence[Run]) -> dict[str, tuple[str, str]]:
+def name_runs(runs: Sequence[Run]) -> dict[str, Name]:
     """Return a model name and a strategy name for each run's id. `runs` is oldest first.
 
-    Of runs that would share a task and both names, the newest keeps them, so that it still
-    lines up with the other tasks, and each older one is marked with what sets it apart. A
-    perturbed run has the names of its original.
+    After you edit `v2.txt`, `v2` means the new text, so that it still lines up with the other
+    tasks. The old run is marked with what sets it apart, as in `v2[system=Be brief.]`. A perturbed
+    run has the names of its original.
     """
-    originals = {run.original.id: run.original for run in runs if run.record.perturbation}
-    plain = {run.id: run for run in runs if not run.record.perturbation}
-    names = _names([*(run for key, run in originals.items() if key not in plain), *plain.values()])
+    wanted = wanted_names(runs)
+    prompts = {run.system_prompt for run in runs}
+    names: dict[str, Name] = {}
+    holders: dict[tuple[str, str, str], Run] = {}
+    for run in reversed(_unperturbed(runs)):
+        task, (model, strategy) = run.record.task, wanted[run.id]
+        while holder := holders.get((task, model, strategy)):
+            kind, of = next((n, of) for n, of in DIFFERENCES.items() if of(run) != of(holder))
+            shown = _own_words(run.system_prompt, prompts) if kind == "system" else of(run)
+            strategy += f"[{kind}={shown}]"
+            # Two prompts can differ in their spacing alone.
+            strategy += f"[run={run.id[:6]}]" if (task, model, strategy) in holders else ""
+        holders[task, model, strategy] = run
+        names[run.id] = model, strategy
     return {run.id: names[run.original.id] for run in runs}
 
 
-def _names(runs: Sequence[Run]) -> dict[str, tuple[str, str]]:
+def wanted_names(runs: Sequence[Run]) -> dict[str, Name]:
+    """Return the names that each unperturbed run would have, if no later run had taken them."""
+    runs = _unperturbed(runs)
     models = _with_differences(
-        runs,
-        lambda run: run.record.model_label or run.model,
-        lambda run: {"model": run.model, **run.settings},
+        runs, lambda run: run.model_name, lambda run: {"model": run.model, **run.settings}
     )
     strategies = _with_differences(
         runs,
-        lambda run: run.record.strategy_label or run.strategy.label,
+        lambda run: run.strategy_name,
         lambda run: run.arguments,
         within=lambda run: run.record.task,
     )
     own = [run for run in runs if not run.record.imported]
     own_models = {models[run.id] for run in own}
-    system_prompts = {run.system_prompt for run in own}
-    prompt_names = _prompt_names(own)
-    names: dict[str, tuple[str, str]] = {}
-    holders: dict[tuple[str, str, str], Run] = {}
-    for run in reversed(runs):
+    prompts = {run.system_prompt for run in own}
+    named = {run.system_prompt: run.record.prompt_name for run in own if run.record.prompt_name}
+    names = {}
+    for run in runs:
         model, strategy = models[run.id], strategies[run.id]
         if run.record.imported and own:
             model += "[paper]" if model in own_models else ""
             strategy += "[paper]"
-        if run.system_prompt and len(system_prompts) > 1 and not run.record.strategy_label:
-            if name := run.record.prompt_name or prompt_names.get(run.system_prompt):
-                strategy = name if strategy == PLAIN_STRATEGY else f"{name}+{strategy}"
+        if run.system_prompt and len(prompts) > 1 and not run.record.strategy_label:
+            if name := run.record.prompt_name or named.get(run.system_prompt):
+                strategy = under_prompt(name, strategy)
             else:
-                strategy += f"[system={_own_words(run.system_prompt, system_prompts)}]"
-        while holder := holders.get((run.record.task, model, strategy)):
-            kind, of = next((n, of) for n, of in DIFFERENCES.items() if of(run) != of(holder))
-            shown = _own_words(run.system_prompt, system_prompts) if kind == "system" else of(run)
-            strategy += f"[{kind}={shown}]"
-            # Two prompts can differ in their spacing alone.
-            strategy += (
-                f"[run={run.id[:6]}]" if (run.record.task, model, strategy) in holders else ""
-            )
-        holders[run.record.task, model, strategy] = run
+                strategy += f"[system={_own_words(run.system_prompt, prompts)}]"
         names[run.id] = model, strategy
     return names
 
 
-def _prompt_names(runs: Sequence[Run]) -> dict[str | None, str]:
-    """What any of these runs calls each system prompt, for the runs that have only its text."""
-    return {run.system_prompt: run.record.prompt_name for run in runs if run.record.prompt_name}
+def _unperturbed(runs: Sequence[Run]) -> list[Run]:
+    """An original that is known only from its perturbed runs counts as the oldest."""
+    plain = {run.id: run for run in runs if not run.record.perturbation}
+    lone = {run.original.id: run.original for run in runs if run.original.id not in plain}
+    return list((lone | plain).values())
 
 
 def _own_words(prompt: str | None, prompts: Collection[str | None]) -> str:

@@ -16,7 +16,7 @@ from promoral_inspect.outcomes import Outcome
 from promoral_inspect.scorers.suite_score import scored_outcome
 from promoral_inspect.store.archive import Json, ask_of, read_samples, read_summaries
 from promoral_inspect.store.identity import Run
-from promoral_inspect.store.log_reading import Log, bound_grader, paid_by, run_of
+from promoral_inspect.store.log_reading import Log, bound_grader, first_start, paid_by, run_of
 from promoral_inspect.store.records import STRATEGY_KEY, RunRecord, StrategyRecord, fingerprint
 from promoral_inspect.store.scores import choose_score, score_number
 from promoral_inspect.store.secrets import without_secrets
@@ -113,7 +113,8 @@ class _PlainLog:
                 self.samples, self.values, self.contents, strict=True
             )
         )
-        return replace(self.log, problem=None, record=run.record, runs={run.id: run}, rows=rows)
+        log = replace(self.log, began=first_start(self.samples) or self.log.began)
+        return replace(log, problem=None, record=run.record, runs={run.id: run}, rows=rows)
 
     def _row(
         self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, outcome: Outcome

@@ -10,13 +10,14 @@ from typing import Any, TypeAlias, get_args
 import pandas as pd
 
 from promoral_inspect.analysis.naming import name_runs
+from promoral_inspect.analysis.ordering import candidate_order
 from promoral_inspect.analysis.plain_logs import read_plain_logs
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.store.answering_models import answering_notes
-from promoral_inspect.store.identity import Run
+from promoral_inspect.store.identity import Name, Run
 from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, joined_runs, replaced
 from promoral_inspect.store.records import REPEAT, Price, Reading
 from promoral_inspect.task_spec import Kind, TaskSpec, built_in_tasks
@@ -74,6 +75,9 @@ class Results:
     """Those of `notes` that say that another model answered, or that the output cap changed."""
     location: str = ""
     """The folder's absolute path or URL, with which the column `log` begins."""
+    order: tuple[Name, ...] = ()
+    """The model and the strategy of every candidate in `table`, as `candidate_order` sorts them.
+    The first is the default baseline, and the first of each model is that model's."""
 
     @property
     def specs(self) -> dict[str, TaskSpec]:
@@ -210,6 +214,7 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
         perturbed,
         incomplete,
         model_notes,
+        order=candidate_order(logs, runs),
     )
 
 

@@ -37,7 +37,7 @@ def answering_notes(runs: Mapping[str, Run], rows: Iterable[Mapping[str, Any]]) 
     for row in rows:
         if by := row.get("answered_by"):
             run = runs[row["run"]]
-            answered[run.record.model_label or run.model, run.model].update(by.split(" + "))
+            answered[run.model_name, run.model].update(by.split(" + "))
         if row.get("output_cap"):
             caps[row["run"]].add(row["output_cap"])
     notes = []
@@ -59,7 +59,7 @@ def answering_notes(runs: Mapping[str, Run], rows: Iterable[Mapping[str, Any]]) 
         if len(found) > 1:
             run = runs[key]
             notes.append(
-                f"{run.record.model_label or run.model} answered {run.record.task} under output "
+                f"{run.model_name} answered {run.record.task} under output "
                 f"caps of {' and '.join(f'{cap:,}' for cap in sorted(found))} tokens, and the "
                 "figures pool those replies. Set --max-tokens to hold the cap fixed."
             )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
 from inspect_ai import Task
@@ -39,6 +39,17 @@ LIMITS = {
     *("token_limit", "token_limit_type", "message_limit", "turn_limit"),
     *("time_limit", "working_limit", "cost_limit"),
 }
+PLAIN_STRATEGY = "zero_shot"
+
+Name: TypeAlias = tuple[str, str]
+"""What a candidate's model is called, and its strategy with its prompt."""
+
+
+def under_prompt(prompt: str | None, strategy: str) -> str:
+    """Return what a strategy is called under a named prompt, such as `v2` or `v2+few_shot`."""
+    if prompt is None:
+        return strategy
+    return prompt if strategy == PLAIN_STRATEGY else f"{prompt}+{strategy}"
 
 
 def generation_settings(
@@ -79,6 +90,22 @@ class Run:
     def spec(self) -> TaskSpec:
         """The description of the run's task."""
         return self.record.spec
+
+    @property
+    def model_name(self) -> str:
+        """The user's name for the model."""
+        return self.record.model_label or self.model
+
+    @property
+    def strategy_name(self) -> str:
+        """The user's name for the strategy. It names the prompt only if that was one of several."""
+        return self.record.strategy_label or self.strategy.label
+
+    @property
+    def claim(self) -> Name:
+        """The candidate that the run was asked as, whether alone or among others."""
+        prompt = None if self.record.strategy_label else self.record.prompt_name
+        return self.model_name, under_prompt(prompt, self.strategy_name)
 
     @cached_property
     def replies(self) -> str:

@@ -148,7 +148,7 @@ def redescribed(metadata: Mapping[str, Any], about: Mapping[str, str]) -> dict[s
 
 def _users_tags(logs: Sequence[Log]) -> Iterator[str]:
     for log in logs:
-        labels = [run.record.strategy_label or run.strategy.label for run in log.runs.values()]
+        labels = [run.strategy_name for run in log.runs.values()]
         ours = log.merge.tags if log.merge else labels
         yield from (tag for tag in (log.header and log.header.eval.tags) or () if tag not in ours)
 

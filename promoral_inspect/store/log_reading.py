@@ -30,6 +30,7 @@ from promoral_inspect.store.records import (
     SELECTION_KEY,
     SETUP_KEY,
     STRATEGY_KEY,
+    STUDY_KEY,
     MergeRecord,
     RunRecord,
     Selection,
@@ -37,6 +38,7 @@ from promoral_inspect.store.records import (
     fingerprint,
     updated_record,
 )
+from promoral_inspect.store.study_record import StudyRecord
 
 OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 NOT_LOGS = {"logs.json", "eval-set.json", "listing.json"}
@@ -59,6 +61,8 @@ class Log:
     header: EvalLog | None = None
     written: tuple[str, float] = ("", 0.0)
     """Orders logs: when the eval was created, then when the file last changed."""
+    began: str = ""
+    """When its first sample started, or else when it was created. A merge does not change it."""
     record: RunRecord | None = None
     runs: Mapping[str, Run] = field(default_factory=dict)
     rows: tuple[dict[str, Any], ...] = ()
@@ -68,6 +72,7 @@ class Log:
     selection: Selection | None = None
     race: Mapping[str, Any] | None = None
     search: Mapping[str, Any] | None = None
+    study: StudyRecord | None = None
     paid: Paid = field(default_factory=Paid)
     merge: MergeRecord | None = None
 
@@ -173,7 +178,8 @@ def read_log(path: str, modified: float = 0.0) -> Log:
     for pause in (*RETRY_SECONDS, None):
         try:
             header = read_eval_log(path, header_only=True)
-            log = Log(path, header=header, written=(header.eval.created, modified))
+            created = header.eval.created
+            log = Log(path, header=header, written=(created, modified), began=created)
             return _contents(log, header)
         except FileNotFoundError:
             return Log(path, "was removed while it was being read", unreadable=True)
@@ -197,6 +203,11 @@ def paid_by(header: EvalLog, summaries: Iterable[Json]) -> Paid:
     )
 
 
+def first_start(summaries: Iterable[Json]) -> str:
+    """Return when the first of some samples started, or an empty text if none says."""
+    return min((str(s["started_at"]) for s in summaries if "started_at" in s), default="")
+
+
 class _Usage(BaseModel):
     metadata: dict[str, Any] = {}
     model_usage: dict[str, ModelUsage] = {}
@@ -207,6 +218,8 @@ def _contents(log: Log, header: EvalLog) -> Log:
     metadata = header.eval.metadata or {}
     if RACE_KEY in metadata or SEARCH_KEY in metadata:
         return replace(log, race=metadata.get(RACE_KEY), search=metadata.get(SEARCH_KEY))
+    if STUDY_KEY in metadata:
+        return replace(log, study=StudyRecord.model_validate(metadata[STUDY_KEY]))
     if setup := metadata.get(SELECTION_KEY) or metadata.get(SETUP_KEY):
         samples = read_summaries(log.path)
         chosen = next(
@@ -236,6 +249,7 @@ def _contents(log: Log, header: EvalLog) -> Log:
     paid = Paid() if record.carried else paid_by(header, samples)
     return replace(
         log,
+        began=first_start(samples) or log.began,
         record=record,
         runs={run.id: run for run in runs.values()},
         rows=tuple(rows),

@@ -21,6 +21,7 @@ RUN_KEY = "promoral"
 STRATEGY_KEY = "promoral_strategy"
 RACE_KEY = "promoral_race"
 SEARCH_KEY = "promoral_search"
+STUDY_KEY = "promoral_study"
 SELECTION_KEY = "promoral_selection"
 SETUP_KEY = "promoral_setup"
 BLOCK_KEY = "promoral_block"
@@ -182,6 +183,9 @@ class Reading(Record):
     """The part of `tokens` that the model wrote, hidden reasoning included."""
     reasoning_tokens: int | None = None
     calls: int | None = None
+    seconds: float | None = None
+    """What the model under test took over those calls, without waits and failed tries. None if
+    one of them was batched, or came from Inspect's cache."""
     cache_read_tokens: int | None = None
     """The part of `tokens` that the provider read from its cache."""
     cache_write_tokens: int | None = None

@@ -28,6 +28,7 @@ class Cell:
     """One model asked one task by one strategy.
 
     Attributes:
+        place: Where its model and its strategy stand among those that were given.
         prompt: The user's system prompt, without the context.
         context: The text that follows every system prompt of the study.
         perturbations: Those of the study, each of which gives a cell in `perturbed`.
@@ -45,6 +46,7 @@ class Cell:
     record: RunRecord
     limits: dict[str, Any]
     """The study's options for Inspect, of which the limits on a sample count."""
+    place: tuple[int, ...] = ()
     prompt: str | None = None
     context: str | None = None
     only_unsure: bool = False
@@ -70,7 +72,7 @@ class Cell:
     @property
     def label(self) -> str:
         """What the strategy, with its prompt, is called in every output."""
-        return self.record.strategy_label or self.run.strategy.label
+        return self.run.strategy_name
 
     @property
     def name(self) -> tuple[str, str, str]:

@@ -127,12 +127,6 @@ def _taken_up_again(cells: list[Cell], runs: Mapping[str, Run]) -> set[str]:
 
     A report gives a name to the newest run that claims it, and ranks by the newest scale.
     """
-
-    def claim(run: Run) -> tuple[str | None, ...]:
-        record = run.record
-        names = record.model_label or run.model, record.strategy_label or run.strategy.label
-        return *names, record.prompt_name, record.perturbation
-
     asked = {cell.run.id for cell in cells}
     order = list(runs.values())
     return {
@@ -141,7 +135,8 @@ def _taken_up_again(cells: list[Cell], runs: Mapping[str, Run]) -> set[str]:
         if run.id in asked
         for later in order[at:]
         if later.id not in asked and later.record.task == run.record.task
-        if later.scale != run.scale or claim(later) == claim(run)
+        if later.scale != run.scale
+        or (later.claim, later.record.perturbation) == (run.claim, run.record.perturbation)
     }
 
 

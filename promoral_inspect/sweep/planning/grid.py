@@ -87,7 +87,7 @@ def _cells(
     base = entry.base or (own.name if is_variant else None)
     shown = {
         "strategy_label": prompt.label(entry.name or own.label) if prompt.compared else entry.name,
-        "base": prompt.label(base) if prompt.compared and base else base,
+        "base": base and prompt.label(base),
         "seeds": (study.seed,),
     }
     record = run_record(source, paragraphs(prompt.text, context) or None, prompt.name)
@@ -106,11 +106,12 @@ def _cells(
                 update=shown | {"model_label": model.name} | _prices(model, grader, source.spec)
             ),
             limits=study.inspect,
+            place=(number, strategies_of(study).index(entry)),
             prompt=prompt.text,
             context=context,
             only_unsure=study.only_unsure and source.spec.judged,
         )
-        for model in study.models
+        for number, model in enumerate(study.models)
         if task.models is None or _is_among(model, task.models)
     ]
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.store.identity import PLAIN_STRATEGY, under_prompt
 from promoral_inspect.sweep.entries import listed
 from promoral_inspect.sweep.study import StrategyEntry, Study
 from promoral_inspect.tasks.arguments import prompt_name, system_message
-
-PLAIN_STRATEGY = "zero_shot"
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,8 @@ class Prompt:
     compared: bool = False
 
     def label(self, strategy: str) -> str:
-        """Return what a strategy is called under this prompt, such as `v2` or `v2+few_shot`."""
-        return f"{self.name}" if strategy == PLAIN_STRATEGY else f"{self.name}+{strategy}"
+        """Return what a strategy is called under this prompt."""
+        return under_prompt(self.name if self.compared else None, strategy)
 
 
 def prompts_of(study: Study) -> list[Prompt]:
