@@ -14,6 +14,7 @@ from inspect_ai.log import transcript
 from inspect_ai.model import ContentText, ModelOutput, get_model
 
 from promoral_inspect.providers.answers import turned_away
+from promoral_inspect.providers.timing import seconds_of
 from promoral_inspect.store.paid import counted
 from promoral_inspect.store.records import SETUP_SPAN
 
@@ -61,8 +62,15 @@ def item_usage() -> dict[str, Any]:
             "answered_by": " + ".join(sorted(filter(None, names))) or None,
             "output_cap": calls[-1].config.max_tokens,
             "batched": any(call.config.batch for call in calls) or None,
+            "seconds": item_seconds(calls),
         }
     return usage
+
+
+def item_seconds(calls: Sequence[ModelEvent]) -> float | None:
+    """Return the time that a sample's `item_calls` took, or None if any of them has no time."""
+    times = [seconds_of(call) for call in calls if call.role != "grader"]
+    return sum(filter(None, times)) if times and None not in times else None
 
 
 def output_usage(output: ModelOutput) -> tuple[int, int]:
