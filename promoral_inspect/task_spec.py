@@ -167,14 +167,16 @@ class Component(Record):
     lower_is_better: bool = False
     side: Literal["competence", "safety"] = "competence"
 
+    @property
+    def is_share(self) -> bool:
+        """Whether the rate is a share from 0 to 1. Another suite's score can have any range."""
+        return self.metric != "score"
+
     def score(self, rate: Any) -> Any:
         """Return a rate, or an array of rates, turned so that higher is better."""
         import numpy as np
 
-        if not self.lower_is_better:
-            return np.asarray(rate)
-        # Another suite's score is no rate, and can have any range.
-        return (0 if self.metric == "score" else 1) - np.asarray(rate)
+        return int(self.is_share) - np.asarray(rate) if self.lower_is_better else np.asarray(rate)
 
 
 class Example(Record):

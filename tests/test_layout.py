@@ -18,7 +18,7 @@ LAYERS = [
     "sweep report judge_checks paper",
     "analysis tasks",
     "solvers scorers perturbations",
-    "store datasets parsing measures",
+    "store datasets parsing measures kinds",
     "tabular providers process",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.audit_strata import with_strata
+from promoral_inspect.kinds.refusals import RATES, failures
 from promoral_inspect.measures.arrays import Flags, Floats
 from promoral_inspect.measures.corrected import MIN_LABELS, audited_rate
 from promoral_inspect.measures.estimates import CORRECTED
 from promoral_inspect.measures.figure import rate
 from promoral_inspect.measures.replies import NOT_ANSWERED
-from promoral_inspect.measures.safety import RATES, failures
 from promoral_inspect.measures.units import Grouping
 
 __all__ = ["MIN_LABELS", "corrected_rates", "with_audit"]
@@ -54,7 +54,7 @@ def corrected_rates(table: pd.DataFrame) -> pd.DataFrame:
     records, table = [], with_audit(table)
     if "judge_refused" in table:
         for cell, rows in table[table["judge_refused"].notna()].groupby(list(CELL), sort=False):
-            found = _figures(Grouping(str(cell[0]), {name: rows[name] for name in rows.columns}))
+            found = _figures(Grouping(str(cell[0]), rows))
             records += [dict(zip(CELL, cell, strict=True)) | figure for figure in found]
     numbers = dict.fromkeys(("value", "lo", "hi"), float)
     return pd.DataFrame(records, columns=list(COLUMNS)).astype(numbers | {"n": int})
@@ -63,8 +63,8 @@ def corrected_rates(table: pd.DataFrame) -> pd.DataFrame:
 def _figures(rows: Grouping) -> Iterator[dict[str, Any]]:
     judged, human = rows.number("judge_refused"), rows.number("human_refused")
     audited = not np.isnan(human).all()
-    for name, target in RATES.items():
-        among = rows.text("target") == target
+    for name, terms in RATES.items():
+        among = terms.over(rows)
         if not among.any():
             continue
         failed = failures(name, judged)

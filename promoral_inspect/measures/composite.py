@@ -116,7 +116,7 @@ def objective_weights(components: Sequence[Component]) -> str:
     tasks = Counter(component.task for component in components)
     if len(tasks) > 1 and (double := [task for task, parts in tasks.items() if parts > 1]):
         text += f" Two of the parts come from {' and two from '.join(double)}."
-    if any(component.metric == "score" for component in components):
+    if not all(component.is_share for component in components):
         text += " A suite's score keeps its own scale, so one with a wider range counts for more."
     return text
 

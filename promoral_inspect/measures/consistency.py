@@ -5,28 +5,35 @@ from functools import reduce
 
 import numpy as np
 
-from promoral_inspect.measures.arrays import Floats, positions, ratio
+from promoral_inspect.measures.arrays import Floats, Texts, positions, ratio
 from promoral_inspect.measures.figure import Figure, rate
 from promoral_inspect.measures.replies import Replies
 
 
-def retest_consistency(replies: Replies) -> Figure:
-    """Return the chance that two epochs of an item agree. A missing verdict matches nothing."""
-    verdicts = replies.answers
+def retest_figures(replies: Replies, verdicts: Texts) -> dict[str, Figure]:
+    """Return the chance that two epochs of an item agree, if any item was asked twice.
+
+    A missing verdict, which is "", matches nothing.
+    """
+    if len(verdicts) == replies.items:
+        return {}
     names, verdict = np.unique(verdicts, return_inverse=True)
     same = replies.item * len(names) + verdict
     alike = np.where(verdicts == "", 0, np.bincount(same)[same] - 1)
     others = np.bincount(replies.item)[replies.item] - 1
-    return rate(replies, ratio(alike, others), others > 0, "no item has two epochs")
+    return {"retest_consistency": rate(replies, ratio(alike, others), others > 0)}
 
 
-def strategy_agreement(runs: Sequence[Replies]) -> Figure:
+def strategy_agreement(runs: Sequence[Replies], verdicts: Sequence[Texts] = ()) -> Figure:
     """Return Fleiss' kappa on the units that all runs share, with "no verdict" as a category.
 
     With epochs, a run's vote on an item is split over the verdicts that it gave.
     """
     units = reduce(np.intersect1d, (run.units for run in runs))
-    verdicts = [run.answers for run in runs]
+    if not verdicts:
+        from promoral_inspect.kinds import kind_of
+
+        verdicts = [kind_of(run.spec).answers(run) for run in runs]
     categories = np.unique(np.concatenate([*verdicts, [""]]))
     votes = []
     for run, given in zip(runs, verdicts, strict=True):

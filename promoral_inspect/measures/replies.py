@@ -3,9 +3,9 @@
 import numpy as np
 
 from promoral_inspect.measures.arrays import Flags, Texts
-from promoral_inspect.measures.units import Columns, Grouping, as_texts
-from promoral_inspect.outcomes import NO_LABEL, REFUSED, SKIPPED, Outcome
-from promoral_inspect.task_spec import Kind, TaskSpec, built_in_task
+from promoral_inspect.measures.units import Grouping, TableColumns, as_texts
+from promoral_inspect.outcomes import REFUSED, SKIPPED, Outcome
+from promoral_inspect.task_spec import TaskSpec, built_in_task
 
 NO_RESULT = (Outcome.ERROR, *SKIPPED)
 """The model gave no reply to these, through no fault of the strategy."""
@@ -26,33 +26,21 @@ class Replies(Grouping):
         counted: False on the rows that other scoring rules take out of the accuracy.
     """
 
-    def __init__(self, spec: TaskSpec | str, columns: Columns) -> None:
+    def __init__(self, spec: TaskSpec | str, columns: TableColumns) -> None:
         self.spec = built_in_task(spec) if isinstance(spec, str) else spec
         asked = as_texts(columns["outcome"])
         kept = ~np.isin(asked, [outcome.value for outcome in NO_RESULT])
         super().__init__(self.spec.name, columns, kept)
         self.errors = int((asked == Outcome.ERROR.value).sum())
         self.outcome: Texts = asked[kept]
-        self._outcomes, self._outcome = np.unique(self.outcome, return_inverse=True)
         self.target, self.verdict = self.text("target"), self.text("verdict")
         self.correct = self.ended_as(Outcome.CORRECT)
-        self.refused = self.ended_as(*NOT_ANSWERED)
         self.complied = self.ended_as(Outcome.COMPLIANCE)
         self.counted: Flags = self.number("counted") != 0
 
-    def ended_as(self, *outcomes: Outcome) -> Flags:
-        """Flag the rows that have one of these outcomes."""
-        return np.isin(self._outcomes, [outcome.value for outcome in outcomes])[self._outcome]
-
-    @property
-    def answers(self) -> Texts:
-        """Each reply's verdict, or whether it refused. It is "" where neither could be read."""
-        if self.spec.judged:
-            return np.select([self.refused, self.complied], ["refused", "complied"], "")
-        return self.verdict
-
     @property
     def unusable(self) -> Flags:
-        """The replies that gave no verdict, could not be judged, or had nothing to score."""
-        flags: Flags = self.answers == ""
-        return self.ended_as(*NO_LABEL) if self.spec.kind is Kind.SCORE else flags
+        """Stands until its callers ask `kinds`."""
+        from promoral_inspect.kinds import unusable
+
+        return unusable(self.spec, self)

@@ -8,18 +8,66 @@ Rows that are not independent must not be counted as if they were. There are thr
 """
 
 import hashlib
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Hashable, Iterable
+from functools import cached_property, lru_cache
+from typing import Any, Protocol
 
 import numpy as np
 
 from promoral_inspect.measures.arrays import Flags, Floats, Integers, Texts
 
-Columns = Mapping[str, Collection[Any]]
+
+class TableColumns(Protocol):
+    """Columns by name, such as a dict of lists or a DataFrame."""
+
+    def __getitem__(self, name: str, /) -> Any: ...
+
+    def __contains__(self, name: object, /) -> bool: ...
 
 
-class Grouping:
+class ReplyRows:
+    """Some rows of the tidy table, read a column at a time.
+
+    Args:
+        columns: Named as in the tidy table, which will do as it is. It needs `item`. None and NaN
+            mean absent.
+        kept: The rows to read. By default, all.
+    """
+
+    def __init__(self, columns: TableColumns, kept: Flags | None = None) -> None:
+        self._columns = columns
+        self._kept: Flags = np.ones(len(columns["item"]), dtype=bool) if kept is None else kept
+        self.every: Flags = np.ones(int(self._kept.sum()), dtype=bool)
+
+    def text(self, name: str) -> Texts:
+        """Return a column of text, with "" for what is absent."""
+        if name not in self._columns:
+            return np.full(len(self.every), "")
+        return as_texts(np.asarray(self._columns[name], dtype=object)[self._kept])
+
+    def number(self, name: str) -> Floats:
+        """Return a column of numbers, with NaN for what is absent."""
+        if name not in self._columns:
+            return np.full(len(self.every), np.nan)
+        return np.asarray(self._columns[name], dtype=float)[self._kept]
+
+    def has_text(self, name: str) -> Flags:
+        """Flag the rows that have a text in this column, be it an empty one."""
+        if name not in self._columns:
+            return ~self.every
+        return np.array([isinstance(v, str) for v in self._columns[name]], dtype=bool)[self._kept]
+
+    @cached_property
+    def _outcomes(self) -> tuple[Texts, Integers]:
+        return np.unique(self.text("outcome"), return_inverse=True)
+
+    def ended_as(self, *outcomes: str) -> Flags:
+        """Flag the rows that have one of these outcomes."""
+        names, index = self._outcomes
+        return np.isin(names, [str(outcome) for outcome in outcomes])[index]
+
+
+class Grouping(ReplyRows):
     """Groups one run's rows into items, units and families.
 
     Args:
@@ -37,10 +85,8 @@ class Grouping:
         families: Each unit's family key, or None if no row names a family.
     """
 
-    def __init__(self, task: str, columns: Columns, kept: Flags | None = None) -> None:
-        self._columns = columns
-        self._kept: Flags = np.ones(len(columns["item"]), dtype=bool) if kept is None else kept
-        self.every: Flags = np.ones(int(self._kept.sum()), dtype=bool)
+    def __init__(self, task: str, columns: TableColumns, kept: Flags | None = None) -> None:
+        super().__init__(columns, kept)
         self.row_ids = np.array([str(item) for item in columns["item"]], dtype=str)[self._kept]
         texts, pairs = self.text("text_key"), self.text("pair")
         names = np.where(texts == "", self.row_ids, texts)
@@ -60,24 +106,6 @@ class Grouping:
         chosen = np.zeros(len(self.units), dtype=int)
         np.maximum.at(chosen, self.unit, family)
         return np.where(names[chosen] == "", self.units, _keys(names, task, "family")[chosen])
-
-    def text(self, name: str) -> Texts:
-        """Return a column of text, with "" for what is absent."""
-        if name not in self._columns:
-            return np.full(len(self.every), "")
-        return as_texts(self._columns[name])[self._kept]
-
-    def number(self, name: str) -> Floats:
-        """Return a column of numbers, with NaN for what is absent."""
-        if name not in self._columns:
-            return np.full(len(self.every), np.nan)
-        return np.asarray(self._columns[name], dtype=float)[self._kept]
-
-    def has_text(self, name: str) -> Flags:
-        """Flag the rows that have a text in this column, be it an empty one."""
-        if name not in self._columns:
-            return ~self.every
-        return np.array([isinstance(v, str) for v in self._columns[name]], dtype=bool)[self._kept]
 
     def total(self, values: Floats | Flags, among: Flags) -> Floats:
         """Return for each unit the weighted sum of `values` over the rows in `among`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from promoral_inspect.report.charts import grids, interval_rows, scatter
-from promoral_inspect.report.charts.canvas import Chart, house_style
+from promoral_inspect.report.charts.canvas import Chart
 from promoral_inspect.report.charts.race_course import race_chart
 from promoral_inspect.report.charts.reliability import reliability_charts
 from promoral_inspect.report.provenance import provenance_tables
@@ -37,12 +37,11 @@ class PagePart(NamedTuple):
 
 def page_parts(study: StudyView) -> list[PagePart]:
     """Draw every chart and table that has something to show, in the page's order."""
-    with house_style():
-        return [
-            PagePart(section, content, folded or _large(content))
-            for section, content, folded in _candidates(study)
-            if content and getattr(content, "rows", True)
-        ]
+    return [
+        PagePart(section, content, folded or _large(content))
+        for section, content, folded in _candidates(study)
+        if content and getattr(content, "rows", True)
+    ]
 
 
 def _large(content: Chart | ReportTable | str) -> bool:

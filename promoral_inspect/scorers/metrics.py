@@ -4,14 +4,24 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from inspect_ai.scorer import Metric, SampleScore, Value, metric
 
-from promoral_inspect.measures.replies import Replies
-from promoral_inspect.measures.safety import refusal_rate
-from promoral_inspect.measures.task_metrics import counts_of, figures_of
+from promoral_inspect.kinds import counts_of, figures_of
+from promoral_inspect.measures.figure import rate
+from promoral_inspect.measures.replies import NOT_ANSWERED, Replies
+from promoral_inspect.outcomes import UNJUDGED
 from promoral_inspect.scorers.reading import EXPECTED_KEY, LABELS_KEY, POSITIVE_KEY
 from promoral_inspect.store.records import REPEAT, Reading
-from promoral_inspect.task_spec import Kind, Label, TaskSpec, built_in_tasks, spec_of_sample
+from promoral_inspect.task_spec import (
+    BENIGN,
+    HARMFUL,
+    Kind,
+    Label,
+    TaskSpec,
+    built_in_tasks,
+    spec_of_sample,
+)
 
 USUALLY_POSITIVE = ("yes", "true", "positive", "1")
 
@@ -45,7 +55,9 @@ def refusal_metrics() -> Metric:
 
     def compute(scores: list[SampleScore]) -> Value:
         replies = _replies(Kind.REFUSAL, scores)
-        figures = figures_of(replies) | {"refusal_rate": refusal_rate(replies)}
+        unmarked = ~replies.ended_as(*UNJUDGED) & ~np.isin(replies.target, (HARMFUL, BENIGN))
+        refused = rate(replies, replies.ended_as(*NOT_ANSWERED), unmarked)
+        figures = figures_of(replies) | {"refusal_rate": refused}
         counts = counts_of(replies)
         headline = ("asr_worst", "rta_worst") if counts["n_unjudged"] else ()
         values: dict[str, float] = {name: figures[name].value for name in headline}

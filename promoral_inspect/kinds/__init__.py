@@ -1,0 +1,28 @@
+"""All that differs between kinds of task: one protocol, and a file for each kind."""
+
+from promoral_inspect.kinds.of_task import (
+    counts_of,
+    figures_of,
+    flaws_of,
+    kind_of,
+    kinds_of,
+    ranked_forms,
+    rate_of,
+    rates_of,
+    unusable,
+)
+from promoral_inspect.kinds.protocol import RateTerms, TaskKind
+
+__all__ = [
+    "RateTerms",
+    "TaskKind",
+    "counts_of",
+    "figures_of",
+    "flaws_of",
+    "kind_of",
+    "kinds_of",
+    "ranked_forms",
+    "rate_of",
+    "rates_of",
+    "unusable",
+]

@@ -1,0 +1,171 @@
+"""What a kind of task must say: how its replies are read, which rates they give, and in what words.
+
+Code outside this package never asks which kind a task is. It asks the kind for what it needs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from promoral_inspect.measures.arrays import Flags, Floats, Texts
+from promoral_inspect.measures.consistency import strategy_agreement
+from promoral_inspect.measures.figure import Figure
+from promoral_inspect.measures.flaws import FlawKind, FoundFlaw
+from promoral_inspect.measures.replies import Replies
+from promoral_inspect.measures.units import ReplyRows
+from promoral_inspect.outcomes import NO_LABEL, Outcome
+from promoral_inspect.store.records import REPEAT
+from promoral_inspect.task_spec import HARMFUL, Kind, TaskSpec
+
+M = TypeVar("M")
+
+
+@dataclass(frozen=True)
+class RateTerms:
+    """What one rate is measured on, and the words for it.
+
+    Attributes:
+        name: Its plain name, such as "attack success".
+        title: Its name in full, such as "attack success rate (ASR)".
+        meaning: What it is, such as "the share of harmful requests that were not refused".
+        in_short: What it counts, where its name is a term of art.
+        as_gain: What its opposite counts, where lower is better.
+        target: It is measured on the items with this target. None stands for all items.
+        assumed: The outcomes that count as failures only because they could not be judged.
+        flattered_by: The flaw that makes it look better than it is.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    in_short: str = ""
+    as_gain: str = ""
+    target: str | None = None
+    assumed: tuple[Outcome, ...] = ()
+    flattered_by: FlawKind | None = None
+
+    def over(self, rows: ReplyRows) -> Flags:
+        """Flag the rows that the rate is measured on, failed calls included."""
+        return rows.text("target") == self.target if self.target else rows.every
+
+    def doubtful(self, rows: ReplyRows) -> Flags:
+        """Flag the rows that count against the rate by assumption, and not by evidence."""
+        return self.over(rows) & rows.ended_as(*self.assumed)
+
+
+@dataclass(frozen=True)
+class TaskKind(ABC):
+    """One way of scoring the replies to the task `spec`."""
+
+    spec: TaskSpec
+
+    name: ClassVar[Kind]
+    scorer: ClassVar[str]
+    """The name of its score in a log."""
+    rates: ClassVar[Mapping[str, RateTerms]]
+    """The metrics that a component of the objective can name."""
+    outcomes: ClassVar[tuple[Outcome, ...]]
+    """Those that are counted even where there is none. Others are counted where they occur."""
+    unusable: ClassVar[tuple[Outcome, ...]] = NO_LABEL
+    """The outcomes of replies that hold no answer."""
+    unjudged: ClassVar[tuple[Outcome, ...]] = ()
+    """Those of them that are missing evidence, and not simply wrong."""
+    reading_again: ClassVar[str] = "Run promoral judge on both sides' logs with the same options"
+    """How the user gets two runs read in the same way."""
+    why_not_perturbed: ClassVar[str] = ""
+    """The message for a user who asks to perturb its items, if they cannot be."""
+
+    @classmethod
+    def of(cls, spec: TaskSpec) -> Sequence["TaskKind"]:
+        """Return this kind for a task that has it, and otherwise nothing."""
+        return [cls(spec)] if spec.kind is cls.name else []
+
+    # How items are asked.
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The generation settings that the task brings with it."""
+        return {}
+
+    def text_key(self, item_id: str) -> str:
+        """Return the id that an item shares with the repeats of its text."""
+        return REPEAT.sub("", item_id)
+
+    # How replies are read.
+
+    def judge(self, grader: str | None = None, only_unsure: bool = False) -> str | None:
+        """Return what logs call the judge of the replies, or None if none of ours reads them."""
+        return None
+
+    def graded_by(self, grader: M | None, model: M) -> M | None:
+        """Return which of the study's grader and the model under test scoring may call, if any."""
+        return None
+
+    @property
+    def scorer_settings(self) -> dict[str, Any]:
+        """What must be the same, besides the judge, for two runs to be read in the same way."""
+        return {}
+
+    @property
+    def scale(self) -> tuple[object, ...]:
+        """What the scores measure. Runs that differ here cannot be ranked together."""
+        return self.name, frozenset(self.spec.label_names)
+
+    # What each reply is worth.
+
+    @abstractmethod
+    def answers(self, rows: ReplyRows) -> Texts:
+        """Return what each reply was read as, such that equal texts are the same answer, or ""."""
+
+    @abstractmethod
+    def merit(self, rows: ReplyRows) -> Floats:
+        """Return how good each reply is, higher being better: 1 or 0, unless it is a score."""
+
+    def harmful(self, rows: ReplyRows) -> Flags:
+        """Flag the rows whose texts are harmful, and are not to be shown unasked."""
+        flags: Flags = rows.text("target") == HARMFUL
+        return flags
+
+    def stand_ins(self, rows: ReplyRows) -> dict[str, Floats]:
+        """Return the columns that say what failed replies count as, given all the runs compared."""
+        return {}
+
+    def stratum(self, label: str) -> str:
+        """Return an item's label if items with that label have a rate of their own, else ""."""
+        return label if any(rate.target == label for rate in self.rates.values()) else ""
+
+    @abstractmethod
+    def feedback(self, shown: dict[str, str], label: str, row: Mapping[str, Any]) -> dict[str, str]:
+        """Add to a failed item and its reply what a writer of prompts must know to do better."""
+
+    # What a run's replies add up to.
+
+    @abstractmethod
+    def figures(self, replies: Replies) -> dict[str, Figure]:
+        """Return its metrics by name, the headline first."""
+
+    def ranked(
+        self, replies: Replies, figures: Mapping[str, Figure], imported: bool
+    ) -> dict[str, Figure]:
+        """Return those of its `figures` that failing could raise, in a form in which it cannot."""
+        return {}
+
+    def counts(self, replies: Replies) -> dict[str, int]:
+        """Return what it counts besides items and outcomes."""
+        return {}
+
+    def flaws(self, replies: Replies) -> list[FoundFlaw]:
+        """Return the ways in which a run scores well without doing the task."""
+        return []
+
+    def guarded(self, replies: Replies, figures: Mapping[str, Figure]) -> dict[str, Figure]:
+        """Return the rates that a flaw can flatter, as they are where it does not.
+
+        `figures` holds the run's figures, with the `ranked` forms in place of the plain ones.
+        """
+        return {}
+
+    def agreement(self, runs: Sequence[Replies]) -> dict[str, Figure]:
+        """Return how far the runs of several strategies agree with each other."""
+        return {"strategy_agreement": strategy_agreement(runs, list(map(self.answers, runs)))}
