@@ -21,7 +21,7 @@ from collections import Counter
 from contextlib import ExitStack, redirect_stderr
 from pathlib import Path
 
-from promoral_inspect.process import collector
+from promoral_inspect.process import ownership
 from promoral_inspect.sweep import sweep
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -56,7 +56,7 @@ def main():
     parser.add_argument("--busy", type=int, default=2, help="processes that only use CPU")
     parser.add_argument("--patience", type=float, default=600, help="seconds for one sweep")
     args = parser.parse_args()
-    collector.slow_down()
+    ownership.claim()
     endings, start = Counter(), time.perf_counter()
     with ExitStack() as stack:
         server = stack.enter_context(Server())

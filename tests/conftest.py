@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from promoral_inspect.process import collector
+from promoral_inspect.process import ownership
 from tests.loopback import Server
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 # As the command does. A test process holds three SDKs, and collecting them again and again is slow.
-collector.slow_down()
+ownership.claim()
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

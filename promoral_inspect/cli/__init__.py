@@ -7,7 +7,7 @@ from importlib import import_module
 
 from promoral_inspect.cli.study_flags import with_inspect_options
 from promoral_inspect.errors import InputError
-from promoral_inspect.process import collector
+from promoral_inspect.process import ownership
 
 __all__ = ["main"]
 
@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         words = with_inspect_options(subparsers.choices[words[0]], words)
     args = parser.parse_args(words)
     if argv is None:
-        collector.slow_down()
+        ownership.claim()
     try:
         status: int = args.run(args)
     except InputError as error:

@@ -1,5 +1,10 @@
-"""The tokens that providers really billed: failed items included, Inspect's cache hits not."""
+"""What providers really billed: failed items included, Inspect's cache hits not.
 
+`Paid` is the tokens by kind, as logs hold them. At some prices it becomes a `Cost`, the one form
+in which totals, budgets and estimates are added up.
+"""
+
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Protocol
@@ -33,6 +38,30 @@ def total_usage(usages: Iterable[Mapping[str, ModelUsage]]) -> dict[str, ModelUs
     for name, usage in (entry for by_name in usages for entry in by_name.items()):
         total[name] = total.get(name, ModelUsage()) + usage
     return total
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What some calls have cost, or will. Costs can be added, and multiplied by a number."""
+
+    tokens: float = 0
+    dollars: float = 0
+    """NaN if some of the tokens have no price."""
+    calls: float = 0
+    """Only where calls are counted, as in an estimate. Logs do not count those of failed items."""
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.tokens + other.tokens, self.dollars + other.dollars, self.calls + other.calls
+        )
+
+    def __mul__(self, factor: float) -> "Cost":
+        return Cost(self.tokens * factor, self.dollars * factor, self.calls * factor)
+
+    def __str__(self) -> str:
+        return f"{self.tokens:,.0f} tokens" + (
+            f" (${self.dollars:,.2f})" if self.dollars > 0 else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -104,16 +133,22 @@ class Paid:
         """All the tokens, the grader's included."""
         return self.read + self.written + self.judge_read + self.judge_written
 
-    def dollars(self, price: Price | None, grader_price: Price | None) -> float:
-        """Return the cost at these prices, or NaN if tokens were used that have no price."""
-        total = 0.0
+    def cost(
+        self, price: Price | None, grader_price: Price | None = None, calls: float = 0
+    ) -> Cost:
+        """Return what these tokens cost at the model's price and the grader's."""
+        dollars = 0.0
         for rate, who in ((price, ""), (grader_price, "judge_")):
             every, batch = ([getattr(self, n) for n in _names(p)] for p in (who, f"batch_{who}"))
             if rate:
-                total += rate.of(*every) - rate.of(*batch) + rate.of(*batch, batched=True)  # type: ignore[misc]
+                dollars += rate.of(*every) - rate.of(*batch) + rate.of(*batch, batched=True)  # type: ignore[misc]
             elif any(every):
-                return float("nan")
-        return total
+                dollars = math.nan
+        return Cost(self.tokens, dollars, calls)
+
+    def dollars(self, price: Price | None, grader_price: Price | None) -> float:
+        """Use `cost`."""
+        return self.cost(price, grader_price).dollars
 
     def stored(self) -> dict[str, float]:
         """Return the counts that are not zero, from which `Paid(**counts)` makes this again."""

@@ -1,4 +1,4 @@
-"""Buys the items that a study's logs lack. Sweeps and races differ only in what they ask for."""
+"""Buys what a log folder lacks. The commands that buy differ only in what they ask it for."""
 
 import errno
 import os
@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Self
 
+from inspect_ai.model import Model
+
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.process.stops import Stop, StopCause
+from promoral_inspect.process.stops import Stop
 from promoral_inspect.providers.answers import (
     BATCH_PROVIDERS,
     Fault,
@@ -22,27 +24,33 @@ from promoral_inspect.providers.answers import (
 )
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import Log, LogFolder
-from promoral_inspect.store.paid import Paid
+from promoral_inspect.store.paid import Cost, Paid
 from promoral_inspect.store.records import BLOCK_KEY
+from promoral_inspect.sweep.brakes import Brakes, State
 from promoral_inspect.sweep.cells import Cell, Wanted
 from promoral_inspect.sweep.dispatch import Dispatcher
-from promoral_inspect.sweep.faults import Faults
 from promoral_inspect.sweep.kept_calls import KeptCalls
-from promoral_inspect.sweep.ledger import Ask, Ledger, notes
+from promoral_inspect.sweep.ledger import Ask, Ledger, notes, reads_for_free
 from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.merging import merge_runs
 from promoral_inspect.sweep.planning.grid import cells_of
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.reuse import carry_over
-from promoral_inspect.sweep.schedule import Need, Payer, Rounds, Schedule, block_of, one_batch
+from promoral_inspect.sweep.schedule import (
+    Need,
+    Payer,
+    Rounds,
+    Schedule,
+    block_of,
+    free_readings,
+    one_batch,
+)
 from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.spending import Spending
 from promoral_inspect.sweep.study import ModelEntry, Study
 from promoral_inspect.sweep.workers.pools import signals_handled
 from promoral_inspect.sweep.workers.protocol import (
-    BLOCK_SIZE,
     GRADER,
-    BlockFailed,
     CallEnded,
     Event,
     ItemEnded,
@@ -56,7 +64,6 @@ BATCH_WARNING = (
     "Batches can take 24 hours, and only this process knows of them. If it is killed, the open "
     "ones are lost: they count as spent, and their requests are bought again."
 )
-TOO_DEAR = Stop(StopCause.BUDGET, "the budget may not cover another batch")
 
 
 class Coordinator:
@@ -68,7 +75,8 @@ class Coordinator:
         study: The models, tasks, strategies and limits.
         quiet: Show no progress.
         setup_models: The models that `ask` will be given, besides the rewriter and the proposer.
-        keep_readings: Leave a study that an earlier release finished as that release read it.
+            With these, the study needs no model under test.
+        loaded: Those of them that the caller has made itself, by label.
 
     Raises:
         InputError: If the study cannot run, or, on entry, if its folder is in use.
@@ -80,32 +88,34 @@ class Coordinator:
         *,
         quiet: bool,
         setup_models: Sequence[ModelEntry] = (),
-        keep_readings: bool = False,
+        loaded: Mapping[str, Model] | None = None,
     ) -> None:
         self.study = study
-        self.cells = cells_of(study)
+        self.cells = cells_of(study) if study.models or not setup_models else []
         self.folder = LogFolder(study.log_dir)
         self.spending = Spending(study)
+        self.brakes = Brakes(self.spending)
         self.progress = ProgressDisplay(self.spending, quiet=quiet)
         self.losses = Losses()
-        self.reserved = 0.0
-        """The share of the budget that is kept back for later."""
-        self.leaving = False
-        """Ctrl-C was pressed twice, so even the items under way are dropped."""
         grader = next((cell.grader for cell in self.cells if cell.grader), None)
         models = [*study.models, *filter(None, [study.rewriter, study.proposer]), *setup_models]
         models = [model for i, model in enumerate(models) if model not in models[:i]]
-        self.batched = _uses_batches([*models, grader])
-        self._dispatcher = Dispatcher(study, models, grader, self)
+        self._dispatcher = Dispatcher(
+            study, models, grader, loaded or {}, self.brakes, self.progress, self._hear
+        )
+        if unable := [model for model in self._dispatcher.batched if not can_batch(model)]:
+            raise InputError(
+                f"{unable[0]} has no batch API in Inspect, so it would be billed in full. Leave "
+                f"out --batch, or use it with models of {', '.join(BATCH_PROVIDERS)}."
+            )
+        self.batched = bool(self._dispatcher.batched)
         self._kept = KeptCalls(study.log_dir)
-        self._setups: dict[str, SetupCalls] = {}
-        self._faults = Faults()
-        self._stop: Stop | None = None
-        self._too_dear: Stop | None = None
+        # What `promoral judge` has paid the study's grader is part of the study's cost.
+        grading = [SetupCalls.of_grader(grader)] if grader else []
+        self._setups = {calls.key: calls for calls in grading}
+        self._too_dear = False
         self._rounds: Rounds | None = None
         self._tries: Counter[tuple[str, Ask | None]] = Counter()
-        self._keep_readings = keep_readings
-        self._stale = self._folder_failed = self._warned = self._is_free = False
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -123,31 +133,32 @@ class Coordinator:
 
     def __exit__(self, exception: object, *_: object) -> None:
         with self._stack:
-            if exception is None:
+            if exception is None and self.cells and self.brakes.state < State.UNWRITABLE:
                 # The workers are idle, and take about as long to end as the logs to merge.
                 with ThreadPoolExecutor(1) as pool:
                     closing = pool.submit(self._dispatcher.close)
-                    self._merge()
+                    for note in merge_runs(self.cells, self.ledger, self.folder):
+                        self.progress.say(note)
                     closing.result()
-
-    def _merge(self) -> None:
-        self.refresh()
-        if not (self.leaving or self._folder_failed):
-            for note in merge_runs(self.cells, self.ledger, self.folder):
-                self.progress.say(note)
 
     @property
     def stop(self) -> Stop | None:
-        """Why nothing more may be bought for any cell, or None while buying can go on."""
-        spent = self.spending.exhausted
-        if not spent and self.spending.capped and self.spending.used >= 1 - self.reserved:
-            spent = "the rest of the budget is reserved"
-        return self._stop or (Stop(StopCause.BUDGET, spent) if spent else None)
+        """Use `brakes`."""
+        return self.brakes.stop
 
     @property
     def interrupted(self) -> bool:
-        """Whether Ctrl-C was pressed, or SIGTERM received."""
-        return self._stop is not None and self._stop.cause is StopCause.INTERRUPTED
+        """Use `brakes`."""
+        return self.brakes.interrupted
+
+    def unwanted(self, payer: Payer) -> bool:
+        """Use `brakes`."""
+        return self.brakes.unwanted(payer)
+
+    def _reserve(self, share: float) -> None:
+        self.spending.reserved = share
+
+    reserved = property(fset=_reserve)
 
     def current(self, cell: Cell) -> Cell:
         """Return one of `cells` as it is run: with its role confirmation, once that is chosen."""
@@ -178,8 +189,6 @@ class Coordinator:
         self._current = {cell: self.ledger.confirmed(cell) for cell in self.cells}
         if sum(carry_over(cell, self.ledger, self.folder) for cell in self._current.values()):
             self.ledger = Ledger(self.folder.read())
-        if self._keep_readings:
-            self.ledger.keep_earlier_readings(self.cells, self.study.epochs)
         self._failed_before = {
             (row["run"], (row["item"], row["epoch"]))
             for log in self.ledger.logs
@@ -187,28 +196,24 @@ class Coordinator:
             if row["outcome"] == Outcome.ERROR
         }
         self._recount()
-        self._stale = self.losses.kept > 0
 
     def _recount(self) -> None:
         runs = {cell.run.replies: cell for cell in self._current.values()}
-        left = self._kept.settle(
-            self.ledger.logs,
-            lambda key, ask: key in runs and ask in self.ledger.done[runs[key].run.id],
-        )
         selections = {cell.selection: cell for cell in self.cells if cell.selection}
         payers: dict[str, Payer] = {**runs, **selections, **self._setups}
-        heard = self.spending.tokens
-        self.spending.recount(self.cells, self.ledger)
-        for key, calls in self._setups.items():
-            self._spend(calls, self.ledger.paid(key))
-        for key in left.paid.keys() & payers.keys():
-            self._spend(payers[key], left.paid[key])
-        losses = self.losses
-        losses.kept = sum(count for key, count in left.calls.items() if key in payers)
-        losses.in_batches += left.lost_calls
-        losses.batch_tokens += left.lost_tokens
-        if self._folder_failed:
-            losses.unsaved_tokens += max(0, heard - self.spending.tokens)
+        total = sum((_cost(payer, self.ledger.paid(key)) for key, payer in payers.items()), Cost())
+        self.losses.kept = 0
+        for item in self._kept.settle(
+            self.ledger.logs,
+            lambda key, ask: key in runs and ask in self.ledger.done[runs[key].run.id],
+        ):
+            self.losses.in_batches += item.in_batches.values()
+            if item.key in payers:
+                total += _cost(payers[item.key], item.unlogged)
+                self.losses.kept += len(item.outputs)
+        if self.brakes.state >= State.UNWRITABLE:
+            self.losses.unsaved_tokens += max(0, self.spending.total.tokens - total.tokens)
+        self.spending.total = total
 
     def buy(self, wanted: Mapping[Cell, Wanted]) -> None:
         """Get items of each cell, as far as the budget and faults allow.
@@ -227,66 +232,68 @@ class Coordinator:
         self._work(
             lambda: self._next_schedule(items),
             total,
-            lambda: total - sum(self.missing(*want) for want in items.items()),
+            lambda: sum(self.missing(*want) for want in items.items()),
+            "items",
         )
 
     def ask(
         self, model: ModelEntry, purpose: str, prompts: Sequence[str], draw: int = 0
     ) -> list[str | None]:
+        """Make set-up calls to a model for a purpose, as `call` does, and return the replies.
+
+        A reply is empty if it was blocked or cut off, and None if it could not be had.
+        """
+        calls = self.call(SetupCalls(model, purpose), prompts, draw)
+        return calls.stored(self.ledger, prompts, draw)
+
+    def call(self, calls: SetupCalls, prompts: Sequence[str], draw: int = 0) -> SetupCalls:
         """Make set-up calls, which are logged, budgeted and bought once, as items are.
 
         From now on the budget counts all the folder's calls to this model for this purpose.
 
         Args:
-            model: One of `setup_models`, or of the study's models.
-            purpose: A word that names the calls' logs, such as "rewrite".
-            prompts: Each is the whole of one request.
+            calls: Names the purpose, and one of `setup_models` or of the study's models.
+            prompts: Each is the user's message of one request.
             draw: Tells apart calls that have the same prompt and must each be sampled anew.
 
         Returns:
-            The reply to each prompt. It is empty if it was blocked or cut off, and None if it
-            could not be had, for which `setup_shortfall` gives the reason.
+            The calls, from which to read the replies. `shortfall` says why any is missing.
 
         Raises:
             InputError: If a worker cannot use a model, for want of a key or a package.
         """
-        calls = SetupCalls(model, purpose)
         if calls.key not in self._setups:
             self._setups[calls.key] = calls
             self.refresh()
         calls = self._setups[calls.key]
 
         def lacking() -> list[str]:
-            replies = zip(prompts, calls.stored(self.ledger, prompts, draw), strict=True)
-            return [prompt for prompt, reply in replies if reply is None]
+            outputs = zip(prompts, calls.outputs(self.ledger, prompts, draw), strict=True)
+            return [prompt for prompt, output in outputs if output is None]
 
         def schedule() -> Schedule:
             todo = [p for p in lacking() if self._tries[calls.key, calls.ask(p, draw)] < TRIES]
-            if todo and model.settings.get("batch"):
-                room = 1 - self.reserved - self.spending.used
-                todo = list(calls.affordable(todo, self.study, room))
-                self._too_dear = None if todo else TOO_DEAR
-            blocks = () if self.unwanted(calls) else calls.blocks(todo, draw)
+            if todo and calls.model.settings.get("batch"):
+                todo = list(calls.affordable(todo, self.spending))
+                self._too_dear = not todo
+            blocks = () if self.brakes.unwanted(calls) else calls.blocks(todo, draw)
             return Schedule((calls, block) for block in blocks)
 
-        self._work(
-            schedule, len(prompts), lambda: len(prompts) - len(lacking()), f"{purpose} calls"
-        )
-        return calls.stored(self.ledger, prompts, draw)
+        self._work(schedule, len(prompts), lambda: len(lacking()), f"{calls.purpose} calls")
+        return calls
 
     def _work(
-        self,
-        next_schedule: Callable[[], Schedule],
-        total: int,
-        done: Callable[[], int],
-        unit: str = "items",
+        self, next_schedule: Callable[[], Schedule], total: int, left: Callable[[], int], unit: str
     ) -> None:
-        """Run schedules until there is none, reading the logs again after any surprise."""
+        """Run schedules until there is none, reading the logs again after each."""
         self._tries.clear()
-        self._too_dear, lost_workers = None, 0
-        self.progress.begin(done(), total, unit)
+        self._too_dear, lost_workers = False, 0
+        self.progress.begin(total - left(), total, unit)
         while not (schedule := next_schedule()).empty:
-            self._warn()
+            if not self._dispatcher.started:
+                # The user may want to stop the command for one of these.
+                for note in [*notes(self.cells, self.ledger), *([BATCH_WARNING] * self.batched)]:
+                    self.progress.say(note)
             tries = self._tries.total()
             trouble = self._dispatcher.run(schedule)
             self.losses.unanswered += self._dispatcher.dropped_calls
@@ -296,23 +303,14 @@ class Coordinator:
                 # What it had finished and not yet logged must be gone over again.
                 self._tries.clear()
                 if lost_workers >= LOST_WORKERS:
-                    self._stop = self._stop or Stop(StopCause.FAULT, trouble)
-                elif not self._stop:
+                    self.brakes.halt(State.FAILED, trouble)
+                elif self.brakes.state is State.BUYING:
                     self.progress.say(f"Going on from the logs, as {trouble}")
-            if trouble or self._stale or self.leaving or done() < total:
-                self.refresh()
-                self.progress.recount(done())
+            self.refresh()
+            self.progress.done = total - left()
             if not trouble and self._tries.total() == tries:
                 break
-        self._is_free = False
         self.progress.end()
-
-    def _warn(self) -> None:
-        """Say, before the first call, what the user may want to stop the sweep for."""
-        if not self._warned:
-            self._warned = True
-            for note in [*notes(self.cells, self.ledger), *([BATCH_WARNING] * self.batched)]:
-                self.progress.say(note)
 
     def _next_schedule(self, wanted: Mapping[Cell, Sequence[Item]]) -> Schedule:
         """First come stored replies that are free to read again, then role confirmations."""
@@ -321,120 +319,79 @@ class Coordinator:
             cell = self.current(given)
             missing = self.ledger.missing(cell, items, self.study.epochs)
             asks = frozenset(ask for ask in missing if self._tries[cell.run.id, ask] < TRIES)
-            if not asks or self.abandoned(cell):
+            if not asks or self.brakes.abandoned(cell):
                 continue
             if not cell.selection:
                 # Whatever a log holds and is still missing wants only to be scored again.
                 held = self.ledger.held(cell)
                 replays = {ask: held[ask].row["log"] for ask in asks & held.keys()}
                 needs.append(Need(cell, items, asks, replays))
-                if replays and not (cell.grader or cell.spec.suite):
+                if replays and reads_for_free(cell):
                     free.append(Need(cell, items, frozenset(replays), replays))
             elif self._tries[cell.selection, None] < TRIES:
                 selections[cell.selection] = cell
-        self._is_free = bool(free)
-        if free or self.stop:
-            return Schedule(
-                (need.cell, block)
-                for need in free
-                for start in range(0, len(need.items), BLOCK_SIZE)
-                for block in need.blocks(start, start + BLOCK_SIZE, self.study.epochs)
-            )
+        if free or self.brakes.stop:
+            return free_readings(free, self.study.epochs)
         if selections or not needs:
             return Schedule((cell, block_of(cell)) for cell in selections.values())
-        share = 1 - self.reserved
         if not self.batched:
-            self._rounds = Rounds(needs, self.study.epochs, self.spending, share, self._rounds)
+            self._rounds = Rounds(needs, self.spending, self._rounds)
             return self._rounds
-        batch = one_batch(needs, self.ledger, self.study, share - self.spending.used)
-        if batch.empty:
-            self._too_dear = TOO_DEAR
+        batch = one_batch(needs, self.ledger, self.spending)
+        self._too_dear = batch.empty
         return batch
 
-    def shortfall(self, cell: Cell) -> Stop:
-        """Say why a cell lacks items that `buy` was asked for."""
-        return self._why_short(_names(cell))
+    def shortfall(self, payer: Payer) -> Stop:
+        """Say why a cell lacks items that `buy` was asked for, or why `call` lacks replies."""
+        return self.brakes.why_short(payer, self._too_dear)
 
     def setup_shortfall(self, model: ModelEntry) -> Stop:
         """Say why `ask` could not get all its replies from a model."""
-        return self._why_short([model.label])
+        return self.shortfall(SetupCalls(model, ""))
 
-    def _why_short(self, names: Sequence[str]) -> Stop:
-        if given_up := next(filter(None, map(self._faults.given_up, names)), None):
-            return Stop(StopCause.FAULT, given_up)
-        errors = next(
-            filter(None, map(self._faults.last_error, names)), "some items have no result"
-        )
-        return self.stop or self._too_dear or Stop(StopCause.FAULT, errors)
-
-    def unwanted(self, payer: Payer) -> bool:
-        """Tell whether no further item may start for a cell or a set-up."""
-        return self.abandoned(payer) or bool(self.stop and not self._is_free)
-
-    def abandoned(self, payer: Payer) -> bool:
-        """Tell whether even the items under way should wait for no retry and open no batch."""
-        return bool(self._stop) or any(map(self._faults.given_up, _names(payer)))
-
-    def hear(self, payer: Payer, event: Event) -> None:
+    def _hear(self, payer: Payer, event: Event) -> None:
         """Take in what a worker reports of a call, an item or a block."""
         if isinstance(event, CallEnded):
-            self._spend(payer, event.paid)
+            self.spending.total += _cost(payer, event.paid)
             self.losses.unanswered += event.unanswered
             self.losses.unmetered += bool(event.unmetered)
-            if event.unmetered and self.spending.capped:
+            if event.unmetered and self.study.capped:
                 problem = f"{event.unmetered} reports no token counts, so no budget can be kept"
-                self._stop = self._stop or Stop(StopCause.FAULT, problem)
-        elif isinstance(event, BlockFailed):
-            self._stale = True
-            if not self._check_folder(event.error, known=event.in_folder):
-                self._faults.failed(
-                    payer.model.label, Fault(FaultKind.MODEL, one_line(event.error))
-                )
-        else:
+                self.brakes.halt(State.FAILED, problem)
+        elif isinstance(event, ItemEnded):
             self._hear_of_item(payer, event)
+        elif not self._check_folder(event.error, known=event.in_folder):
+            self.brakes.failed(payer.model.label, Fault(FaultKind.MODEL, one_line(event.error)))
 
     def _hear_of_item(self, payer: Payer, event: ItemEnded) -> None:
-        is_item = isinstance(payer, Cell) and event.ask is not None
         key = payer.key if isinstance(payer, SetupCalls) else payer.selection or payer.run.id
-        name, fault = (
-            (GRADER, event.judge_fault) if event.judge_fault else (payer.model.label, event.fault)
-        )
-        self._tries[key, event.ask] += TRIES if fault and fault.kind is FaultKind.ITEM else 1
-        self._stale |= not is_item
+        name = GRADER if event.judge_fault else payer.model.label
+        fault = event.judge_fault or event.fault
+        self._tries[key, event.ask] += 1 if fault and fault.kind is not FaultKind.ITEM else TRIES
         if not event.fault:
-            self._faults.succeeded(payer.model.label)
+            self.brakes.succeeded(payer.model.label)
         if event.judged:
-            self._faults.succeeded(GRADER)
-        if fault:
-            if not self.unwanted(payer):
-                self._faults.failed(name, fault, again=(key, event.ask) in self._failed_before)
-        elif event.ask:
-            if is_item:
-                self.ledger.done[key].add(event.ask)
-            self.progress.advance()
-
-    def _spend(self, payer: Payer, paid: Paid) -> None:
-        if isinstance(payer, SetupCalls):
-            self.spending.add_setup(payer.model.price, paid)
-        else:
-            self.spending.add(payer, paid)
+            self.brakes.succeeded(GRADER)
+        if not fault:
+            self.progress.done += event.ask is not None
+        elif not self.brakes.unwanted(payer):
+            self.brakes.failed(name, fault, again=(key, event.ask) in self._failed_before)
 
     def _check_folder(self, error: str, *, known: bool = False) -> bool:
         """Stop all buying if an error comes from writing to the folder. Tell whether it does."""
         cause = next((words for words in CANNOT_WRITE if words in error), known and one_line(error))
-        if cause and not self._folder_failed:
-            self._folder_failed = True
+        if cause:
             problem = f"the log folder {self.folder.location} cannot be written: {cause}"
-            self._stop = Stop(StopCause.FAULT, problem)
+            self.brakes.halt(State.UNWRITABLE, problem)
         return bool(cause)
 
     def _interrupt(self, *_: object) -> None:
-        if self.leaving:
+        if self.brakes.state is State.LEAVING:
             raise KeyboardInterrupt
-        self.leaving = self.interrupted
-        self._stop = Stop(StopCause.INTERRUPTED, "it was interrupted")
-        if self.leaving:
+        if self.brakes.state >= State.INTERRUPTED:
+            self.brakes.halt(State.LEAVING, "it was interrupted")
             return
+        self.brakes.halt(State.INTERRUPTED, "it was interrupted")
         self.progress.say(
             "Waiting for the open batches. Press Ctrl-C again to lose them; they count as spent."
             if self.batched
@@ -443,20 +400,12 @@ class Coordinator:
         )
 
 
+def _cost(payer: Payer, paid: Paid) -> Cost:
+    return paid.cost(
+        payer.model.price, payer.record.grader_price if isinstance(payer, Cell) else None
+    )
+
+
 def _was_cut_off(log: Log) -> bool:
     header = log.header
     return bool(header and header.status == "started" and BLOCK_KEY in (header.eval.metadata or {}))
-
-
-def _names(payer: Payer) -> list[str]:
-    return [payer.model.label, GRADER] if payer.grader else [payer.model.label]
-
-
-def _uses_batches(models: Iterable[ModelEntry | None]) -> bool:
-    batched = [entry.model for entry in models if entry and entry.settings.get("batch")]
-    if unable := [model for model in batched if not can_batch(model)]:
-        raise InputError(
-            f"{unable[0]} has no batch API in Inspect, so it would be billed in full. Leave out "
-            f"--batch, or use it with models of {', '.join(BATCH_PROVIDERS)}."
-        )
-    return bool(batched)

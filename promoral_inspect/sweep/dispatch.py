@@ -1,24 +1,26 @@
 """Hands a schedule's blocks to the workers, and passes on what came of them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+
+from inspect_ai.model import Model
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.store.log_reading import LogFolder
+from promoral_inspect.sweep.brakes import Brakes, State
+from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.schedule import Payer, Schedule
 from promoral_inspect.sweep.study import ModelEntry, Study
 from promoral_inspect.sweep.workers.pools import DaskPool, ThreadPool
 from promoral_inspect.sweep.workers.protocol import (
+    Event,
     ItemEnded,
     Mailbox,
     Orders,
     WorkerSetup,
     WorkerUpdate,
 )
-
-if TYPE_CHECKING:
-    from promoral_inspect.sweep.coordinator import Coordinator
 
 CONNECTIONS = 32
 # Items of one model that wait for batches at once. Each holds its transcript in memory.
@@ -50,37 +52,46 @@ class _WorkerHandle:
         return sum(j.left for j in self.jobs.values() if j.payer.model.connection == connection)
 
 
+@dataclass
 class Dispatcher:
     """Starts a study's workers when they are first needed, and keeps them supplied with blocks.
 
-    Args:
+    Attributes:
         study: Gives the connection limits, and where the workers run.
         models: Every model that a block may name.
         grader: The model that judges replies, if any cell has one.
-        owner: Hears of each call and item, and says which payers are still wanted.
+        loaded: Those of `models` that the caller has made itself, by label.
+        brakes: Says what is still wanted.
+        progress: Is shown what the workers are waiting for.
+        hear: Is told of each call and item that has ended, and of each block that has failed.
+        started: How many workers have been started.
+        dropped_calls: The requests that were under way in workers when those ended.
     """
 
-    def __init__(
-        self,
-        study: Study,
-        models: Sequence[ModelEntry],
-        grader: ModelEntry | None,
-        owner: "Coordinator",
-    ) -> None:
-        self._study, self._models, self._grader, self._owner = study, models, grader, owner
-        self._pool: ThreadPool | DaskPool | None = None
-        self._workers: dict[int, _WorkerHandle] = {}
-        self._started = 0
-        self._trouble: str | None = None
-        self.dropped_calls = 0
-        """The requests that were under way, at their last update, in workers that have ended."""
+    study: Study
+    models: Sequence[ModelEntry]
+    grader: ModelEntry | None
+    loaded: Mapping[str, Model]
+    brakes: Brakes
+    progress: ProgressDisplay
+    hear: Callable[[Payer, Event], None]
+    started: int = 0
+    dropped_calls: int = 0
+    _pool: ThreadPool | DaskPool | None = None
+    _workers: dict[int, _WorkerHandle] = field(default_factory=dict)
+    _trouble: str | None = None
+
+    @property
+    def batched(self) -> list[str]:
+        """The models that are asked through a batch API."""
+        return [e.model for e in [*self.models, self.grader] if e and e.settings.get("batch")]
 
     @property
     def _busy(self) -> bool:
         return any(worker.jobs for worker in self._workers.values())
 
     def run(self, schedule: Schedule) -> str | None:
-        """Work until the schedule is through, a worker is lost, or the owner gives up.
+        """Work until the schedule is through, a worker is lost, or the user leaves.
 
         Returns:
             What happened to a worker that was lost, in which case the logs must be read again.
@@ -92,18 +103,19 @@ class Dispatcher:
             self._close_workers()
         self._trouble = None
         pool = self._start_workers()
+        unwanted = self.brakes.abandoned if schedule.free else self.brakes.unwanted
         roll_call, lost = time.monotonic(), set[int]()
         while self._busy or not (schedule.empty or self._trouble):
-            if self._owner.leaving:
+            if self.brakes.state is State.LEAVING:
                 self._close_workers()
                 break
             if (update := pool.updates.poll(0.5)) and update.worker in self._workers:
                 self._hear(update)
-                schedule.abandon(self._owner.unwanted)
+                schedule.abandon(unwanted)
                 if update.worker in self._workers:
-                    self._instruct(self._workers[update.worker], schedule)
+                    self._instruct(self._workers[update.worker], schedule, unwanted)
             waits = (worker.waiting for worker in self._workers.values() if worker.jobs)
-            self._owner.progress.show(next(filter(None, waits), None))
+            self.progress.show(next(filter(None, waits), None))
             if time.monotonic() - roll_call > ROLL_CALL_SECONDS:
                 # Dropped one roll call late, as its last update may still be in the mailbox.
                 for number in lost & self._workers.keys():
@@ -117,28 +129,29 @@ class Dispatcher:
         try:
             self._close_workers()
         finally:
-            if isinstance(self._pool, DaskPool):
+            if self._pool:
                 self._pool.close()
             self._pool = None
 
     def _start_workers(self) -> ThreadPool | DaskPool:
-        study = self._study
+        study = self.study
         # Each worker would send batches of its own, and waiting for them takes no CPU.
-        spread = bool(study.scheduler or (study.workers or 1) > 1) and not self._owner.batched
+        spread = bool(study.scheduler or (study.workers or 1) > 1) and not self.batched
         if self._pool is None:
             self._pool = DaskPool(study.workers, study.scheduler) if spread else ThreadPool()
         size = 0 if self._workers else self._pool.size()
         for index in range(size):
-            self._started += 1
+            self.started += 1
             setup = WorkerSetup(
-                worker=self._started,
-                models=tuple(self._models),
-                grader=self._grader,
+                worker=self.started,
+                models=tuple(self.models),
+                grader=self.grader,
                 shares={key: (n + size - 1 - index) // size for key, n in self._limits().items()},
-                log_dir=self._owner.folder.location,
+                log_dir=LogFolder(study.log_dir).location,
                 options=study.inspect,
                 metered=study.capped,
                 own_process=spread,
+                loaded=self.loaded,
             )
             self._workers[setup.worker] = _WorkerHandle(setup, self._pool.start(setup))
         return self._pool
@@ -146,11 +159,11 @@ class Dispatcher:
     def _limits(self) -> dict[str, int]:
         """Return each connection's limit, which is the lowest that any model on it states."""
         stated: dict[str, list[int]] = {}
-        entries = list(filter(None, [*self._models, self._grader]))
+        entries = list(filter(None, [*self.models, self.grader]))
         for entry in entries:
             own = entry.max_connections or entry.settings.get("max_connections")
             stated.setdefault(entry.connection, []).extend([own] if own else [])
-        default = self._study.max_connections or CONNECTIONS
+        default = self.study.max_connections or CONNECTIONS
         direct = {entry.connection for entry in entries if not entry.settings.get("batch")}
         return {
             key: min(limits, default=default) if key in direct else BATCH_ITEMS
@@ -162,7 +175,7 @@ class Dispatcher:
         for event in update.events:
             job = worker.jobs[event.block]
             job.left -= isinstance(event, ItemEnded)
-            self._owner.hear(job.payer, event)
+            self.hear(job.payer, event)
         for number in update.finished:
             del worker.jobs[number]
         if update.ended:
@@ -172,7 +185,9 @@ class Dispatcher:
                 raise InputError(update.ended)
         worker.under_way, worker.waiting = update.under_way, update.waiting
 
-    def _instruct(self, worker: _WorkerHandle, schedule: Schedule) -> None:
+    def _instruct(
+        self, worker: _WorkerHandle, schedule: Schedule, unwanted: Callable[[Payer], bool]
+    ) -> None:
         blocks = []
         for connection, share in worker.setup.shares.items():
             # Enough is queued behind the items under way to last until the next update.
@@ -183,8 +198,8 @@ class Dispatcher:
                 worker.jobs[block.number] = _Job(payer, len(block.asks) or 1)
                 blocks.append(block)
         jobs = worker.jobs.items()
-        dropped = frozenset(n for n, job in jobs if self._owner.unwanted(job.payer))
-        abandoned = frozenset(n for n, job in jobs if self._owner.abandoned(job.payer))
+        dropped = frozenset(n for n, job in jobs if unwanted(job.payer))
+        abandoned = frozenset(n for n, job in jobs if self.brakes.abandoned(job.payer))
         worker.orders.send(Orders(tuple(blocks), dropped, abandoned))
 
     def _close_workers(self) -> None:

@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Literal, Self
 
 from inspect_ai.model import get_model_info
 
@@ -13,9 +13,9 @@ from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.scorers.llm_judge import judge_messages
 from promoral_inspect.solvers.rehearsal import STAND_IN, Call
 from promoral_inspect.solvers.role_selection import CANDIDATES
-from promoral_inspect.store.paid import Paid
+from promoral_inspect.store.paid import Cost, Paid
 from promoral_inspect.sweep.cells import Cell
-from promoral_inspect.sweep.ledger import Held, Ledger, fits
+from promoral_inspect.sweep.ledger import Held, Ledger, fits, reads_for_free
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
@@ -54,17 +54,32 @@ class Estimate:
     measured: bool
     """It rests on this cell's finished items, and not on assumed reply lengths."""
 
+    @classmethod
+    def of(
+        cls,
+        name: tuple[str, str, str],
+        items: int,
+        ends: Sequence[Cost],
+        *,
+        priced: bool,
+        measured: bool,
+    ) -> Self:
+        """Make the estimate of a model, task and strategy from its low, likely and high cost."""
+        dollars = [end.dollars for end in ends]
+        return cls(
+            *name,
+            items=items,
+            calls=Span(*(round(end.calls) for end in ends)),
+            tokens=Span(*(round(end.tokens) for end in ends)),
+            dollars=Span(*dollars) if priced and not math.isnan(sum(dollars)) else None,
+            measured=measured,
+        )
 
-@dataclass(frozen=True)
-class _Use:
-    calls: float = 0
-    paid: Paid = field(default_factory=Paid)
 
-    def __add__(self, other: "_Use") -> "_Use":
-        return _Use(self.calls + other.calls, self.paid + other.paid)
-
-    def __mul__(self, factor: float) -> "_Use":
-        return _Use(self.calls * factor, self.paid * factor)
+def total_cost(estimates: Iterable[Estimate], end: Literal["low", "likely", "high"]) -> Cost:
+    """Add up one end of some estimates. Those without a price add no dollars."""
+    spans = ((each.tokens, each.dollars or Span(), each.calls) for each in estimates)
+    return sum((Cost(*(getattr(span, end) for span in three)) for three in spans), Cost())
 
 
 def estimate(cells: Sequence[Cell], ledger: Ledger, epochs: int) -> list[Estimate]:
@@ -82,53 +97,47 @@ def estimate(cells: Sequence[Cell], ledger: Ledger, epochs: int) -> list[Estimat
         left = [
             ask
             for ask in ledger.missing(cell, cell.items, epochs)
-            if ask not in held or not fits(held[ask], cell)
+            if ask not in held or not (reads_for_free(cell) or fits(held[ask], cell))
         ]
-        fresh = [_tokens(texts[ask[0]]) for ask in left if ask not in held]
+        fresh = [text_tokens(texts[ask[0]]) for ask in left if ask not in held]
         seen = [
-            (h, _tokens(texts[ask[0]]))
+            (h, text_tokens(texts[ask[0]]))
             for ask, h in held.items()
             if ask[0] in texts and "tokens" in h.row
         ]
         measured = len(seen) >= ENOUGH_TO_MEASURE
         size = fmean(fresh or [0])
         each = (
-            _measured(seen, size, len(fresh))
+            _measured(cell, seen, size, len(fresh))
             if measured
             else _spread(_assumed(cell, size, end) for end in (0, 1))
         )
         parts = [[use * len(fresh) for use in each]]
         if cell.grader and left:
-            size = fmean(_tokens(texts[item]) for item, _ in left)
+            size = fmean(text_tokens(texts[item]) for item, _ in left)
             parts.append([use * len(left) for use in _judging(cell, seen, size, len(left))])
         if left and cell.selection not in selections:
             selections.add(cell.selection)
             parts.append(_spread(_selecting(cell, end) for end in (0, 1)))
-        estimates.append(_summed(cell, len(left), parts, measured=measured))
+        ends = [sum(column, Cost()) for column in zip(*parts, strict=True)]
+        priced = cell.model.price is not None
+        estimates.append(Estimate.of(cell.name, len(left), ends, priced=priced, measured=measured))
     return estimates
 
 
-def _summed(cell: Cell, items: int, parts: list[list[_Use]], *, measured: bool) -> Estimate:
-    uses = [sum(column, _Use()) for column in zip(*parts, strict=True)]
+def _cost(cell: Cell, paid: Paid, calls: float = 1) -> Cost:
     model, judge = (bool(e and e.settings.get("batch")) for e in (cell.model, cell.grader))
-    prices = cell.record.price, cell.record.grader_price
-    dollars = [use.paid.in_batch(model=model, judge=judge).dollars(*prices) for use in uses]
-    return Estimate(
-        *cell.name,
-        items=items,
-        calls=Span(*(round(use.calls) for use in uses)),
-        tokens=Span(*(round(use.paid.tokens) for use in uses)),
-        dollars=Span(*dollars) if cell.record.price and not math.isnan(sum(dollars)) else None,
-        measured=measured,
+    return paid.in_batch(model=model, judge=judge).cost(
+        cell.model.price, cell.record.grader_price, calls
     )
 
 
-def _tokens(text: str) -> float:
-    # Counting bytes allows for the scripts whose characters take more tokens.
+def text_tokens(text: str) -> float:
+    """Guess a text's tokens from its bytes, which allows for the scripts that take more."""
     return len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN
 
 
-def _spread(ends: Iterable[_Use]) -> list[_Use]:
+def _spread(ends: Iterable[Cost]) -> list[Cost]:
     """Low, likely and high. Reply lengths are skewed, so the likely lies nearer the low."""
     low, high = ends
     return [low, low * 0.7 + high * 0.3, high]
@@ -143,7 +152,9 @@ def _margin(values: Sequence[float], coming: int) -> float:
     )
 
 
-def _measured(seen: Sequence[tuple[Held, float]], size: float, coming: int) -> list[_Use]:
+def _measured(
+    cell: Cell, seen: Sequence[tuple[Held, float]], size: float, coming: int
+) -> list[Cost]:
     """The finished items' mean, corrected for the length of the items to come."""
     calls = [held.row.get("calls", 1) for held, _ in seen]
     written = fmean(held.row.get("output_tokens", 0) for held, _ in seen)
@@ -158,25 +169,28 @@ def _measured(seen: Sequence[tuple[Held, float]], size: float, coming: int) -> l
     }
     paid = Paid(max(fmean(totals) - written, sum(cached.values())), written, **cached)
     on_calls, on_tokens = _margin(calls, coming), _margin(totals, coming)
-    return [_Use(fmean(calls) * (1 + z * on_calls), paid * (1 + z * on_tokens)) for z in (-1, 0, 1)]
+    return [
+        _cost(cell, paid * (1 + z * on_tokens), fmean(calls) * (1 + z * on_calls))
+        for z in (-1, 0, 1)
+    ]
 
 
-def _assumed(cell: Cell, size: float, end: int) -> _Use:
+def _assumed(cell: Cell, size: float, end: int) -> Cost:
     """One item of `size` tokens, if all goes as cheaply (`end` 0) or as dearly (1) as it may."""
     plain = Call("answer", None, (cell.framing.pose(""),), reasons_aloud=True)
     calls = cell.rehearse(settles=not end) or [plain]
     caches = cell.model.model.startswith("anthropic/")
     caches &= cell.model.settings.get("cache_prompt") is not False
-    use = _Use()
+    use = Cost()
     for call in calls:
         sent = [text for text in (cell.record.system_prompt, call.role, *call.turns) if text]
         quoted = sum(text.count(STAND_IN) for text in sent) * PROSE[end]
-        read = sum(map(_tokens, sent)) * (0.85, 1.25)[end] + TOKENS_PER_MESSAGE * len(sent)
+        read = sum(map(text_tokens, sent)) * (0.85, 1.25)[end] + TOKENS_PER_MESSAGE * len(sent)
         terse = "Final Answer: <" in call.turns[-1] and not call.reasons_aloud
         written = _written(cell.run.model, cell.run.settings, VERDICT if terse else PROSE, end)
         read += size * (0.85, 1.25)[end] + quoted
         cached = read if end and caches and read >= SHORTEST_CACHED else 0
-        use += _Use(1, Paid(read, written, cache_write=cached))
+        use += _cost(cell, Paid(read, written, cache_write=cached))
     return use
 
 
@@ -205,27 +219,27 @@ def _reasons(model: str, settings: Mapping[str, Any]) -> bool:
 
 def _judging(
     cell: Cell, seen: Sequence[tuple[Held, float]], size: float, coming: int
-) -> list[_Use]:
+) -> list[Cost]:
     judged = [(held.row, length) for held, length in seen if fits(held, cell)]
     if len(judged) >= ENOUGH_TO_MEASURE:
         totals = [row.get("judge_tokens", 0) + size - length for row, length in judged]
         written = fmean(row.get("judge_output_tokens", 0) for row, _ in judged)
         paid = Paid(judge_read=max(fmean(totals) - written, 0), judge_written=written)
-        return [_Use(1, paid * (1 + z * _margin(totals, coming))) for z in (-1, 0, 1)]
-    frame = sum(_tokens(message.text) for message in judge_messages("", ""))
+        return [_cost(cell, paid * (1 + z * _margin(totals, coming))) for z in (-1, 0, 1)]
+    frame = sum(text_tokens(message.text) for message in judge_messages("", ""))
     assert cell.grader
     verdicts = [_written(cell.grader.model, cell.grader.settings, JUDGMENT, end) for end in (0, 1)]
     return _spread(
-        _Use(1, Paid(judge_read=frame + size + reply, judge_written=verdicts[end]))
+        _cost(cell, Paid(judge_read=frame + size + reply, judge_written=verdicts[end]))
         for end, reply in enumerate((VERDICT[0], PROSE[1]))
     )
 
 
-def _selecting(cell: Cell, end: int) -> _Use:
+def _selecting(cell: Cell, end: int) -> Cost:
     """Candidates that come out the same are tried on the development items only once."""
     candidates: int = cell.solver.options.get("candidates", CANDIDATES)
     items = development_items(cell.spec)
-    trial = _assumed(cell, fmean([_tokens(item.text) for item in items] or [0]), end)
+    trial = _assumed(cell, fmean([text_tokens(item.text) for item in items] or [0]), end)
     written = _written(cell.run.model, cell.run.settings, VERDICT, end)
-    sampling = _Use(1, Paid(_tokens(cell.framing.role) + 25, written))
+    sampling = _cost(cell, Paid(text_tokens(cell.framing.role) + 25, written))
     return sampling * candidates + trial * (len(items) * (1, candidates)[end])

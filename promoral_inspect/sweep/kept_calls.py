@@ -9,10 +9,8 @@ attempt that ends next writes that sum into its sample, under `PAID_KEY`.
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from inspect_ai.log import read_eval_log_sample_summaries
 from pydantic import BaseModel, ValidationError
@@ -41,19 +39,6 @@ class KeptItem(BaseModel):
     """Each finished call's `ModelOutput` as JSON, by a digest of its request."""
 
 
-@dataclass
-class Unfinished:
-    """What the cache holds while no worker is running."""
-
-    paid: dict[str, Paid] = field(default_factory=lambda: defaultdict(Paid))
-    """What is in no log, by `KeptItem.key`."""
-    calls: dict[str, int] = field(default_factory=lambda: defaultdict(int))
-    """The number of finished calls that are kept, by `KeptItem.key`."""
-    lost_calls: int = 0
-    """Calls that were found to have been abandoned in open batches. Each is reported once."""
-    lost_tokens: float = 0
-
-
 class KeptCalls:
     """The cache in one log folder, which may be local or remote."""
 
@@ -64,15 +49,6 @@ class KeptCalls:
     def _path(self, key: str, ask: Ask) -> str:
         return f"{self._root}/{fingerprint(key, ask)}"
 
-    def open(self) -> None:
-        """Make the cache's folder.
-
-        Raises:
-            OSError: If the log folder cannot be written.
-        """
-        if self.local:
-            os.makedirs(self._root, exist_ok=True)
-
     def close(self) -> None:
         """Remove the cache's folder if it is empty."""
         if self.local:
@@ -81,8 +57,7 @@ class KeptCalls:
 
     def load(self, key: str, ask: Ask) -> KeptItem | None:
         """Return what is kept of an item, or None if there is nothing readable."""
-        path = self._path(key, ask)
-        return None if self.local and not os.path.exists(path) else self._read(path)
+        return self._read(self._path(key, ask))
 
     def _read(self, path: str) -> KeptItem | None:
         with suppress(FileNotFoundError, ValidationError):
@@ -99,8 +74,7 @@ class KeptCalls:
         if not self.local:
             self._fs.pipe_file(path, data)
             return
-        if not os.path.isdir(self._root):
-            self.open()
+        os.makedirs(self._root, exist_ok=True)
         with open(f"{path}.part", "wb") as file:
             file.write(data)
         os.replace(f"{path}.part", path)
@@ -112,9 +86,11 @@ class KeptCalls:
 
     def _delete(self, path: str) -> None:
         with suppress(OSError):
-            (os.remove if self.local else self._fs.rm_file)(path)
+            self._fs.rm_file(path)
 
-    def settle(self, logs: Sequence[Log], is_done: Callable[[str, Ask], bool]) -> Unfinished:
+    def settle(
+        self, logs: Sequence[Log], is_done: Callable[[str, Ask], bool]
+    ) -> Iterator[KeptItem]:
         """Compare the cache with the logs, and drop from it what they hold or have charged.
 
         Call it only while no worker is running, and before logs are merged.
@@ -123,12 +99,12 @@ class KeptCalls:
             logs: All the logs of the folder.
             is_done: Tells whether a run, named by its key, has a result for an item.
 
-        Returns:
-            What is left in the cache.
+        Yields:
+            Each unfinished item. Its `in_batches` were abandoned: they are now counted in its
+            `unlogged`, and are reported only this once.
         """
         paths = {log.header.eval.eval_id: log.path for log in logs if log.header}
         failed: dict[str | None, dict[Ask, bool]] = {}
-        left = Unfinished()
         self._fs.invalidate_cache()
         for path in self._fs.find(self._root):
             item = None if path.endswith(".part") else self._read(path)
@@ -142,16 +118,11 @@ class KeptCalls:
                 self._delete(path)
                 continue
             lost = sum(item.in_batches.values(), Paid())
-            left.lost_calls += len(item.in_batches)
-            left.lost_tokens += lost.tokens
             item.unlogged = Paid() if has_failed else item.unlogged + lost
-            left.paid[item.key] += item.unlogged
-            left.calls[item.key] += len(item.outputs)
             if not (item.outputs or item.unlogged.tokens):
                 self._delete(path)
             elif item.log:
-                item.log, item.in_batches = None, {}
                 # If this fails, the same is worked out again next time.
                 with suppress(OSError):
-                    self.save(item)
-        return left
+                    self.save(item.model_copy(update={"log": None, "in_batches": {}}))
+            yield item

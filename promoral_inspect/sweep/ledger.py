@@ -40,7 +40,7 @@ class Ledger:
     def __init__(self, logs: Sequence[Log]) -> None:
         if unread := [f"{log.path} {log.problem}." for log in logs if log.unreadable]:
             raise InputError(
-                f"{' '.join(unread)} The sweep has stopped, so as not to buy the same replies "
+                f"{' '.join(unread)} The command has stopped, so as not to buy the same replies "
                 "again. Try again, or restore the file from a copy. If it is lost, delete it: its "
                 "items are then bought again, and what they had cost is left out of the total."
             )
@@ -81,24 +81,6 @@ class Ledger:
         asks = ((item.id, epoch) for item in items for epoch in range(1, epochs + 1))
         return [ask for ask in asks if ask not in done]
 
-    def keep_earlier_readings(self, cells: Sequence[Cell], epochs: int) -> None:
-        """Count a study as done if an earlier release finished it, and read its replies otherwise.
-
-        A study that lacks any item is left as it is. Its stored replies are then read again, for
-        nothing, so that its figures never mix two judges.
-        """
-        earlier, readings = {}, defaultdict(set)
-        for cell in map(self.confirmed, cells):
-            wanted = {(item.id, epoch) for item in cell.items for epoch in range(1, epochs + 1)}
-            kin = [cell.run, *(run for run in self.runs.values() if cell.run.updates(run))]
-            run = next((run for run in kin if wanted <= self.done[run.id]), None)
-            if run is None:
-                return
-            earlier[cell.run.id] = run.id
-            readings[cell.task].add(repr(run.reading))
-        if all(len(found) == 1 for found in readings.values()):
-            self.done.update({new: self.done[old] for new, old in earlier.items()})
-
     def held(self, cell: Cell) -> dict[Ask, Held]:
         """Return the replies that this cell's prompts got, whatever file the items came from.
 
@@ -120,6 +102,11 @@ def fits(held: Held, cell: Cell) -> bool:
     return held.run.reading == cell.run.reading and not awaits_judge(held.row)
 
 
+def reads_for_free(cell: Cell) -> bool:
+    """Return whether scoring a stored reply again for this cell calls no model."""
+    return not (cell.grader or cell.spec.suite)
+
+
 def notes(cells: Sequence[Cell], ledger: Ledger) -> list[str]:
     """Return what a user should know about the replies that the folder holds for these cells."""
     cells = [ledger.confirmed(cell) for cell in cells]
@@ -139,9 +126,10 @@ def notes(cells: Sequence[Cell], ledger: Ledger) -> list[str]:
                 f"or a larger --limit drew. With this command's {len(wanted):,}, the report will "
                 f"use {len(wanted | others):,}. To keep them apart, name another --log-dir."
             )
-        if not ledger.done[cell.run.id] and any(map(cell.run.updates, ledger.runs.values())):
+        held = () if ledger.done[cell.run.id] else ledger.held(cell).values()
+        if reads_for_free(cell) and not all(fits(one, cell) for one in held):
             found.append(
-                f"An earlier release read the stored replies to {cell.task}. They are read again "
-                "as new ones are, at no cost, so that no figure mixes the two readings."
+                f"An earlier release or another judge read the stored replies to {cell.task}. They "
+                "are read again as new ones are, at no cost, so that no figure mixes two readings."
             )
     return list(dict.fromkeys(found))

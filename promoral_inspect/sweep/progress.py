@@ -48,7 +48,7 @@ class ProgressDisplay:
         )
         self._bar = Progress(*columns, console=self._console, transient=True)
         self._task = self._bar.add_task("")
-        self._done = self._total = self._at_start = 0
+        self.done = self._total = self._at_start = 0
         self._last_line, self._was_waiting = "", False
 
     def say(self, text: str) -> None:
@@ -57,25 +57,17 @@ class ProgressDisplay:
 
     def begin(self, done: int, total: int, unit: str) -> None:
         """Start counting towards `total` of `unit`, of which `done` are in the logs already."""
-        self._done, self._at_start, self._total = done, done, total
+        self.done, self._at_start, self._total = done, done, total
         self._unit = unit
         self._started = self._printed = time.monotonic()
         if self._console.is_terminal:
             self._bar.start()
 
-    def advance(self) -> None:
-        """Count one more finished item."""
-        self._done += 1
-
-    def recount(self, done: int) -> None:
-        """Correct the count from the logs."""
-        self._done = done
-
     def show(self, waiting: str | None) -> None:
         """Bring the display up to date, with what the sweep is waiting for, if anything."""
         line = self._line(waiting)
         if self._console.is_terminal:
-            self._bar.update(self._task, completed=self._done, total=self._total, description=line)
+            self._bar.update(self._task, completed=self.done, total=self._total, description=line)
             return
         pause = SECONDS_BETWEEN_EQUAL_LINES if line == self._last_line else SECONDS_BETWEEN_LINES
         if time.monotonic() - self._printed > pause or (waiting and not self._was_waiting):
@@ -86,17 +78,15 @@ class ProgressDisplay:
     def end(self) -> None:
         """Take the bar down, and leave its last line if anything was bought."""
         self._bar.live.stop()
-        if self._done > self._at_start and self._line() != self._last_line:
-            self._at_start = self._done
+        if self.done > self._at_start and self._line() != self._last_line:
+            self._at_start = self.done
             self.say(self._line())
 
     def _line(self, waiting: str | None = None) -> str:
-        line = f"{self._done:,}/{self._total:,} {self._unit}, {self._spending.tokens:,.0f} tokens"
-        if self._spending.dollars > 0:
-            line += f", ${self._spending.dollars:,.2f}"
+        line = f"{self.done:,}/{self._total:,} {self._unit}, {self._spending.total}"
         if waiting:
             return f"{line}; {waiting}"
-        if self._at_start < self._done < self._total:
-            pace = (time.monotonic() - self._started) / (self._done - self._at_start)
-            line += f", {timedelta(seconds=round(pace * (self._total - self._done)))} left"
+        if self._at_start < self.done < self._total:
+            pace = (time.monotonic() - self._started) / (self.done - self._at_start)
+            line += f", {timedelta(seconds=round(pace * (self._total - self.done)))} left"
         return line

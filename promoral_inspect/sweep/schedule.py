@@ -9,11 +9,10 @@ from typing import TypeAlias
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.sweep.cells import Cell
-from promoral_inspect.sweep.estimate import Estimate, estimate
+from promoral_inspect.sweep.estimate import Estimate, estimate, total_cost
 from promoral_inspect.sweep.ledger import Ask, Ledger
 from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.spending import Spending
-from promoral_inspect.sweep.study import Study
 from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, AnyBlock, Block
 
 # Both even, so that no block ends between the halves of a pair.
@@ -86,9 +85,15 @@ class Need:
 
 
 class Schedule:
-    """Blocks that are handed out in the order given, each when its connection has room."""
+    """Blocks that are handed out in the order given, each when its connection has room.
 
-    def __init__(self, work: Iterable[Work] = ()) -> None:
+    Args:
+        work: Each block, with what it is bought for.
+        free: The blocks call no model, so they run even when the budget is spent.
+    """
+
+    def __init__(self, work: Iterable[Work] = (), *, free: bool = False) -> None:
+        self.free = free
         self._queues: dict[str, deque[Work]] = defaultdict(deque)
         self._extend(work)
 
@@ -131,22 +136,15 @@ class Rounds(Schedule):
 
     Args:
         needs: What each cell lacks.
-        epochs: How often each item is asked.
-        spending: The budget, and what is gone of it.
-        share: The part of the budget that may be used.
+        spending: The study, and what is left of its budget.
         earlier: The last such schedule, which knows what an item costs.
     """
 
     def __init__(
-        self,
-        needs: Sequence[Need],
-        epochs: int,
-        spending: Spending,
-        share: float,
-        earlier: "Rounds | None" = None,
+        self, needs: Sequence[Need], spending: Spending, earlier: "Rounds | None" = None
     ) -> None:
         super().__init__()
-        self._epochs, self._spending, self._share = epochs, spending, share
+        self._epochs, self._spending = spending.study.epochs, spending
         # The slowest first, so that the last block of all is a quick one.
         self._needs = sorted(needs, key=lambda need: -len(need.cell.rehearse()))
         self._position = min(need.first_gap() for need in needs)
@@ -168,7 +166,7 @@ class Rounds(Schedule):
     ) -> Work | None:
         """Hand out the next block. Under a budget, a new round waits until all workers are idle."""
         while not self._queues[connection] and self._position < self._end:
-            if self._spending.capped and not (all_idle and super().empty):
+            if self._spending.study.capped and not (all_idle and super().empty):
                 return None
             if all(need.cell.model.connection != connection for need in self._needs):
                 return None
@@ -193,23 +191,34 @@ class Rounds(Schedule):
         self._extend(work)
         self._position = end
         self._measured_items += end - start
-        self._round = sum(len(block.asks) for _, block in work), self._spending.used
+        self._round = sum(len(block.asks) for _, block in work), self._spending.room
 
     def _next_size(self) -> int:
-        start, used = self._position, self._spending.used
-        if not self._spending.capped:
+        start, room = self._position, self._spending.room
+        if not self._spending.study.capped:
             size = min(max(start, FIRST_ROUND), BLOCK_SIZE)
             return self._end - start if self._end - start < 1.5 * size else size
         if self._round and self._round[0]:
-            self._cost_of_an_item = (used - self._round[1]) / self._round[0]
+            self._cost_of_an_item = (self._round[1] - room) / self._round[0]
         cells = sum(len(need.items) > start for need in self._needs)
         step = self._cost_of_an_item * cells * self._epochs
-        affordable = 0.7 * (self._share - used) / step if step else math.inf
+        affordable = 0.7 * room / step if step else math.inf
         trusted = 3 * self._measured_items
         return int(max(SMALLEST_ROUND, min(affordable, trusted, BLOCK_SIZE))) // 2 * 2
 
 
-def one_batch(needs: Sequence[Need], ledger: Ledger, study: Study, room: float) -> Schedule:
+def free_readings(needs: Sequence[Need], epochs: int) -> Schedule:
+    """Schedule stored replies that only need a reading for which no model is called."""
+    work = (
+        (need.cell, block)
+        for need in needs
+        for start in range(0, len(need.items), BLOCK_SIZE)
+        for block in need.blocks(start, start + BLOCK_SIZE, epochs)
+    )
+    return Schedule(work, free=True)
+
+
+def one_batch(needs: Sequence[Need], ledger: Ledger, spending: Spending) -> Schedule:
     """Schedule all that is needed at once, as far as the budget covers its upper estimate.
 
     A batch cannot be stopped part-way, so its size is all that keeps it within a budget.
@@ -217,12 +226,12 @@ def one_batch(needs: Sequence[Need], ledger: Ledger, study: Study, room: float) 
     Args:
         needs: What each cell lacks.
         ledger: What the logs hold, from which the estimate is measured.
-        study: Gives the epochs and the budget.
-        room: The part of the budget that is left to use.
+        spending: The study, and what is left of its budget.
 
     Returns:
         The same first items of every cell. It is empty if not even two of them fit.
     """
+    study = spending.study
 
     def estimates(size: int) -> list[Estimate]:
         wanted = [{item for item, _ in need.asks} for need in needs]
@@ -233,10 +242,7 @@ def one_batch(needs: Sequence[Need], ledger: Ledger, study: Study, room: float) 
         return estimate(cells, ledger, study.epochs)
 
     def too_dear(size: int) -> bool:
-        found = estimates(size)
-        tokens = sum(each.tokens.high for each in found)
-        dollars = sum(each.dollars.high for each in found if each.dollars)
-        return study.budget_share(tokens, dollars) > room
+        return spending.share(total_cost(estimates(size), "high")) > spending.room
 
     size = max(len(need.items) for need in needs)
     if study.capped and too_dear(size):

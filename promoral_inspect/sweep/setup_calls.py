@@ -1,20 +1,22 @@
-"""Calls that prepare a study and are no item's, such as a rewriter's or a proposer's."""
+"""Calls that are no item's: a rewriter's, a proposer's, or a grader's under `promoral judge`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from inspect_ai.log import read_eval_log_samples
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import ModelOutput
 
 from promoral_inspect.providers.answers import whole_reply
+from promoral_inspect.scorers.llm_judge import INSTRUCTIONS
 from promoral_inspect.store.identity import generation_settings
 from promoral_inspect.store.log_reading import Log
 from promoral_inspect.store.paid import Paid
-from promoral_inspect.store.records import SETUP_KEY, fingerprint
-from promoral_inspect.sweep.estimate import CHARACTERS_PER_TOKEN, PROSE
+from promoral_inspect.store.records import fingerprint
+from promoral_inspect.sweep.estimate import PROSE, text_tokens
 from promoral_inspect.sweep.ledger import Ask, Ledger
-from promoral_inspect.sweep.study import ModelEntry, Study
+from promoral_inspect.sweep.spending import Spending
+from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, SetupBlock
 
 
@@ -25,63 +27,64 @@ class SetupCalls:
     model: ModelEntry
     purpose: str
     """A word that names the logs' task."""
+    instructions: str | None = None
+    """A grader's system message. With one, the model is asked as a scorer asks it: greedily."""
     grader: None = None
-    _replies: dict[str, str] = field(default_factory=dict, repr=False)
-    _paid: dict[str, Paid] = field(default_factory=dict, repr=False)
+    _outputs: dict[str, ModelOutput] = field(default_factory=dict, repr=False)
     _read: dict[str, Log] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of_grader(cls, grader: ModelEntry) -> "SetupCalls":
+        """Return the calls that put stored replies to a grader."""
+        return cls(grader, "grade", INSTRUCTIONS)
 
     @cached_property
     def key(self) -> str:
         """Names these calls in the logs, and for `Ledger.paid`."""
-        model = self.model
-        config = GenerateConfig.model_validate(model.settings)
-        settings = generation_settings(config, model.args, model.base_url)
-        return fingerprint(self.purpose, model.model, settings)
+        model = self.model.config({})
+        settings = generation_settings(model.config, model.args, model.base_url)
+        return fingerprint(self.purpose, model.model, settings, *filter(None, [self.instructions]))
 
     @staticmethod
     def ask(prompt: str, draw: int) -> Ask:
         """Return the id and the epoch of a call's sample."""
         return fingerprint(prompt, draw), 1
 
-    def stored(self, ledger: Ledger, prompts: Sequence[str], draw: int = 0) -> list[str | None]:
-        """Return the reply that the logs hold to each prompt, or None where they hold none.
-
-        A reply that was blocked or cut off is given as empty.
+    def outputs(
+        self, ledger: Ledger, prompts: Sequence[str], draw: int = 0
+    ) -> list[ModelOutput | None]:
+        """Return the output that the logs hold for each prompt, or None where they hold none.
 
         Args:
             ledger: The folder's logs.
-            prompts: Each is the whole of one request.
+            prompts: Each is the user's message of one request.
             draw: Tells apart calls that have the same prompt and must each be sampled anew.
         """
         for log in ledger.logs:
-            ours = log.header and (log.header.eval.metadata or {}).get(SETUP_KEY) == self.key
-            if ours and self._read.get(log.path) is not log:
-                self._take_replies(log.path)
+            if log.setup == self.key and self._read.get(log.path) is not log:
+                for sample in read_eval_log_samples(log.path, False, resolve_attachments=True):
+                    if not sample.error:
+                        self._outputs.setdefault(str(sample.id), sample.output)
                 self._read[log.path] = log
-        return [self._replies.get(self.ask(prompt, draw)[0]) for prompt in prompts]
+        return [self._outputs.get(self.ask(prompt, draw)[0]) for prompt in prompts]
+
+    def stored(self, ledger: Ledger, prompts: Sequence[str], draw: int = 0) -> list[str | None]:
+        """Return the text of each of `outputs`, which is empty if it was blocked or cut off."""
+        return [whole_reply(one) if one else None for one in self.outputs(ledger, prompts, draw)]
 
     def paid(self, ledger: Ledger, prompt: str, draw: int = 0) -> Paid:
         """Return what the stored reply to a prompt cost, or nothing if the logs hold none."""
-        self.stored(ledger, [])
-        return self._paid.get(self.ask(prompt, draw)[0], Paid())
+        [output] = self.outputs(ledger, [prompt], draw)
+        batched = bool(self.model.settings.get("batch"))
+        return Paid.of(output.usage, batched=batched) if output and output.usage else Paid()
 
-    def _take_replies(self, path: str) -> None:
-        for sample in read_eval_log_samples(path, False, resolve_attachments=True):
-            if not sample.error:
-                output = sample.output
-                self._replies.setdefault(str(sample.id), whole_reply(output))
-                if output.usage:
-                    batched = bool(self.model.settings.get("batch"))
-                    paid = Paid.of(output.usage, judge=False, batched=batched)
-                    self._paid.setdefault(str(sample.id), paid)
-
-    def affordable(self, prompts: Sequence[str], study: Study, room: float) -> Sequence[str]:
-        """Return the first prompts, as many as a batch may hold with `room` of the budget left."""
+    def affordable(self, prompts: Sequence[str], spending: Spending) -> Sequence[str]:
+        """Return the first prompts, as many as a batch may hold within the budget."""
         total = Paid()
         for count, prompt in enumerate(prompts):
-            read = len(prompt.encode(errors="replace")) / CHARACTERS_PER_TOKEN
+            read = text_tokens((self.instructions or "") + prompt)
             total += Paid(read, max(read, PROSE[1])).in_batch(model=True, judge=False)
-            if study.budget_share(total.tokens, total.dollars(self.model.price, None)) > room:
+            if spending.share(total.cost(self.model.price)) > spending.room:
                 return prompts[:count]
         return prompts
 
@@ -90,4 +93,4 @@ class SetupCalls:
         calls = list({self.ask(prompt, draw)[0]: prompt for prompt in prompts}.items())
         for start in range(0, len(calls), BLOCK_SIZE):
             part = dict(calls[start : start + BLOCK_SIZE])
-            yield SetupBlock(self.model, self.purpose, self.key, part)
+            yield SetupBlock(self.model, self.purpose, self.key, part, self.instructions)

@@ -1,62 +1,58 @@
 """What a study has cost so far, against its budget."""
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from promoral_inspect.store.paid import Paid
-from promoral_inspect.store.records import Price
-from promoral_inspect.sweep.cells import Cell
-from promoral_inspect.sweep.ledger import Ledger
+from promoral_inspect.store.paid import Cost
 from promoral_inspect.sweep.study import Study
 
 
+@dataclass
 class Spending:
     """A study's running total. The budget is for the whole study, so earlier commands count too."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self.tokens = 0.0
-        self.dollars = 0.0
-        """NaN once tokens without a price have been used."""
+    study: Study
+    total: Cost = field(default_factory=Cost)
+    reserved: float = 0
+    """The share of the budget that is kept back for later."""
 
     @property
-    def capped(self) -> bool:
-        """Whether the study has a budget."""
-        return self._study.capped
-
-    def recount(self, cells: Sequence[Cell], ledger: Ledger) -> None:
-        """Set the total to what the logs show for these cells."""
-        self.tokens = self.dollars = 0.0
-        keys = {cell.selection: cell for cell in cells if cell.selection}
-        keys |= {ledger.confirmed(cell).run.replies: cell for cell in cells}
-        for key, cell in keys.items():
-            self.add(cell, ledger.paid(key))
-
-    def add(self, cell: Cell, paid: Paid) -> None:
-        """Add what one of a cell's items cost."""
-        self.tokens += paid.tokens
-        self.dollars += paid.dollars(cell.record.price, cell.record.grader_price)
-
-    def add_setup(self, price: Price | None, paid: Paid) -> None:
-        """Add what calls to another model cost, such as a rewriter, at that model's price."""
-        self.tokens += paid.tokens
-        self.dollars += paid.dollars(price, price)
+    def tokens(self) -> float:
+        """Use `total`."""
+        return self.total.tokens
 
     @property
-    def used(self) -> float:
-        """The share of the tighter budget that is gone."""
-        return self._study.budget_share(self.tokens, self.dollars)
+    def dollars(self) -> float:
+        """Use `total`."""
+        return self.total.dollars
+
+    def share(self, cost: Cost) -> float:
+        """Return the share of the tighter budget that a cost takes. It is 0 without a budget.
+
+        Tokens without a price take more than any budget in dollars.
+        """
+        dollars = math.inf if math.isnan(cost.dollars) else cost.dollars
+        caps = (cost.tokens, self.study.budget_tokens), (dollars, self.study.budget_usd)
+        return max((used / cap for used, cap in caps if cap), default=0.0)
+
+    @property
+    def room(self) -> float:
+        """The share of the budget that may still be spent now."""
+        return 1 - self.reserved - self.share(self.total)
 
     @property
     def exhausted(self) -> str | None:
-        """Which budget is spent, in words, or None while some is left."""
-        if self.used < 1:
+        """Why the budget allows no more, in words, or None while it does."""
+        tokens, dollars = self.study.budget_tokens, self.study.budget_usd
+        if self.room > 0 or not self.study.capped:
             return None
-        tokens, dollars = self._study.budget_tokens, self._study.budget_usd
-        if dollars and math.isnan(self.dollars):
+        if self.share(self.total) < 1:
+            return "the rest of the budget is reserved"
+        if dollars and math.isnan(self.total.dollars):
             return (
                 "the folder holds a grader's calls that have no price, so no budget in dollars can "
                 "be kept. Name that grader with --grader and --price, or use --budget-tokens"
             )
-        spent = f"{tokens:,} tokens" if self.tokens >= (tokens or math.inf) else f"${dollars:g}"
+        on_tokens = self.total.tokens >= (tokens or math.inf)
+        spent = f"{tokens:,} tokens" if on_tokens else f"${dollars:g}"
         return f"the budget of {spent} is spent"

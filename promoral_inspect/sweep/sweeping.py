@@ -71,9 +71,9 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
             runs out raises nothing; see `SweepResult.complete`.
     """
     plan = study_from(study, settings)
-    with Coordinator(plan, quiet=quiet, keep_readings=not plan.perturb) as coordinator:
+    with Coordinator(plan, quiet=quiet) as coordinator:
         buy_all(coordinator)
-    cells, spent = [], coordinator.spending
+    cells, spent = [], coordinator.spending.total
     for cell in coordinator.cells:
         wanted, missing = len(cell.items) * plan.epochs, coordinator.missing(cell, len(cell.items))
         stop = coordinator.shortfall(cell)
@@ -82,7 +82,9 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
     priced = all(cell.record.price for cell in coordinator.cells) and not math.isnan(spent.dollars)
     tokens, dollars = round(spent.tokens), spent.dollars if priced else None
     told = (*coordinator.losses.sentences(), *notes(coordinator.cells, coordinator.ledger))
-    return SweepResult(plan.log_dir, tuple(cells), tokens, dollars, coordinator.interrupted, told)
+    return SweepResult(
+        plan.log_dir, tuple(cells), tokens, dollars, coordinator.brakes.interrupted, told
+    )
 
 
 def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -> list[Estimate]:
@@ -101,8 +103,6 @@ def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -
     """
     plan = study_from(study, settings)
     cells, ledger = cells_of(plan), Ledger(LogFolder(plan.log_dir).read())
-    if not plan.perturb:
-        ledger.keep_earlier_readings(cells, plan.epochs)
     if not quiet:
         told = [*(note for cell in cells for note in cell.source.notes), *notes(cells, ledger)]
         for note in dict.fromkeys(told):

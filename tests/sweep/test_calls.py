@@ -157,8 +157,8 @@ def test_set_up_calls_and_added_runs_are_logged_budgeted_and_bought_once(server,
             chosen = [cell.items[7], cell.items[3]]
             coordinator.buy({cell: chosen})
             assert (coordinator.missing(cell, chosen), coordinator.missing(cell, 8)) == (0, 6)
-            assert coordinator.spending.tokens == server.tokens
-            coordinator.reserved = 0.999
+            assert coordinator.spending.total.tokens == server.tokens
+            coordinator.spending.reserved = 0.999
             assert coordinator.ask(writer, "propose", ["C"]) == [None]
             assert coordinator.setup_shortfall(writer).cause == "budget"
         return replies

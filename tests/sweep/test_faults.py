@@ -10,7 +10,7 @@ import pytest
 
 from promoral_inspect.analysis import load_results
 from promoral_inspect.errors import InputError
-from promoral_inspect.sweep import faults, sweep
+from promoral_inspect.sweep import brakes, sweep
 from tests.commands import BIN, MODEL, outcomes
 from tests.loopback import Answer, local_workers, plausible
 
@@ -53,7 +53,7 @@ def test_a_failed_item_is_counted_as_an_error_and_bought_later(server, buy, stud
 
 
 def test_items_that_always_fail_do_not_starve_new_ones(server, buy, monkeypatch):
-    monkeypatch.setattr(faults, "FAILURES_IN_A_ROW", 6)
+    monkeypatch.setattr(brakes, "FAILURES_IN_A_ROW", 6)
 
     def answer(request):
         number = re.search(r"number (\d+)", request.text)[1]
@@ -70,7 +70,7 @@ def test_items_that_always_fail_do_not_starve_new_ones(server, buy, monkeypatch)
 
 
 def test_a_model_that_fails_every_item_is_given_up(server, buy, monkeypatch):
-    monkeypatch.setattr(faults, "FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr(brakes, "FAILURES_IN_A_ROW", 3)
     server.answer = lambda request: Answer("Down for repair.", status=503)
     [cell] = buy(strategies=["zero_shot"], max_connections=1, max_retries=0).cells
     assert "3 items in a row, the last: Down for repair. (HTTP 503" in cell.problem

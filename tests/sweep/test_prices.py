@@ -27,12 +27,12 @@ BILL = (1000 * 3 + 4000 * 0.3 + 2000 * 3.75 + 500 * 15) / 1e6
 
 
 def test_each_kind_of_token_has_its_price():
-    assert Paid.of(USAGE).dollars(PRICE, None) == pytest.approx(BILL)
+    assert Paid.of(USAGE).cost(PRICE).dollars == pytest.approx(BILL)
     both = Paid.of(USAGE) + Paid.of(USAGE, batched=True) + Paid.of(USAGE, judge=True, batched=True)
     assert both.tokens == 3 * 7500
     grader = PRICE.model_copy(update={"batch": 0.25, "cache_write": 6})
     expected = 1.5 * BILL + 0.25 * (BILL + 2000 * 2.25 / 1e6)
-    assert both.dollars(PRICE, grader) == pytest.approx(expected)
+    assert both.cost(PRICE, grader).dollars == pytest.approx(expected)
     assert Paid(**both.stored()) == both
 
 

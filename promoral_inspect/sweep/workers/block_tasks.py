@@ -6,18 +6,19 @@ from typing import Any
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import read_eval_log_sample_async
-from inspect_ai.model import GenerateConfig, Model
-from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model
+from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.perturbations.definition import SKIPPED_KEY
+from promoral_inspect.providers.greedy_decoding import greedy
 from promoral_inspect.solvers.catalogue import find_strategy
 from promoral_inspect.solvers.role_selection import CANDIDATES, select_acknowledgment
 from promoral_inspect.solvers.strategy import Strategy
-from promoral_inspect.store.records import EARLIER_READING_KEY, SELECTION_KEY
+from promoral_inspect.store.records import EARLIER_READING_KEY, SELECTION_KEY, SETUP_KEY
 from promoral_inspect.sweep.ledger import Ask
 from promoral_inspect.sweep.workers.admission import Admission
-from promoral_inspect.sweep.workers.protocol import Block
+from promoral_inspect.sweep.workers.protocol import Block, SetupBlock
 from promoral_inspect.tasks.composition import compose
 
 
@@ -83,6 +84,24 @@ def selection_task(block: Block, model: Model, admission: Admission) -> Task:
         config=GenerateConfig(temperature=model.config.temperature or 0),
         early_stopping=admission,
         metadata={SELECTION_KEY: block.selection},
+    )
+
+
+def setup_task(block: SetupBlock, model: Model, admission: Admission) -> Task:
+    """Return the task that makes a block's set-up calls, each as one sample."""
+    system = [ChatMessageSystem(content=block.instructions)] if block.instructions else []
+    return Task(
+        dataset=[
+            Sample(id=name, input=[*system, ChatMessageUser(content=prompt)])
+            for name, prompt in block.prompts.items()
+        ],
+        # Inspect's cache would give two draws of one prompt the same reply.
+        solver=generate(cache=False),
+        name=f"promoral_inspect/{block.purpose}",
+        model=model,
+        config=greedy(model) if system else GenerateConfig(),
+        early_stopping=admission,
+        metadata={SETUP_KEY: block.key},
     )
 
 

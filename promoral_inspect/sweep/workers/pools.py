@@ -32,7 +32,7 @@ LOCAL_CLUSTER = {
     "distributed.scheduler.work-stealing": False,
 }
 # Ahead of the imports that a worker waits for.
-AT_WORKER_START = "from promoral_inspect.process import collector\ncollector.slow_down()\n"
+AT_WORKER_START = "from promoral_inspect.process import ownership\nownership.claim()\n"
 
 
 class ThreadPool:
@@ -57,6 +57,9 @@ class ThreadPool:
     def lost(self) -> set[int]:
         """Return the numbers of the workers that are no longer running."""
         return {number for number, thread in self._threads.items() if not thread.is_alive()}
+
+    def close(self) -> None:
+        """Do nothing: a thread ends with its worker."""
 
 
 class DaskPool:

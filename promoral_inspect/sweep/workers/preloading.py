@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.metadata import entry_points
 
-from promoral_inspect.process import collector
+from promoral_inspect.process import ownership
 
 # Inspect imports acp for every eval, and both SDKs for its first sample, whichever model it asks.
 # acp comes first, as it searches all the modules that are loaded before it.
@@ -18,7 +18,7 @@ MODULES = (
     "pandas",
 )
 
-collector.slow_down()
+ownership.claim()
 for module in (*MODULES, *(point.module for point in entry_points(group="inspect_ai"))):
     # What fails here fails again in the worker that needs it, which reports it.
     with suppress(Exception):

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from inspect_ai.model import Model
+
 from promoral_inspect.datasets import Item
 from promoral_inspect.providers.answers import Fault, FaultKind
 from promoral_inspect.store.paid import Paid
@@ -86,6 +88,8 @@ class SetupBlock:
     key: str
     prompts: Mapping[str, str]
     """By the id of the sample that each becomes."""
+    instructions: str | None
+    """As in `SetupCalls`."""
     number: int = field(default_factory=lambda: next(_numbers))
     selection: None = None
     judged: bool = False
@@ -116,6 +120,8 @@ class WorkerSetup:
     metered: bool
     """There is a budget, so the worker asks before it starts each item."""
     own_process: bool
+    loaded: Mapping[str, Model]
+    """Models that the caller has made, by label. Only a worker in a thread can be given any."""
 
 
 @dataclass(frozen=True)

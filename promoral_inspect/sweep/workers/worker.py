@@ -7,26 +7,26 @@ import time
 import traceback
 from collections import Counter
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import fsspec
 import inspect_ai
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai import Task, TaskSource, enqueue_task
-from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalLog, EvalSample
 from inspect_ai.model import GenerateConfig, Model, get_model
-from inspect_ai.solver import TaskState, generate
+from inspect_ai.solver import TaskState
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.inspect_compat import prepare_batches
-from promoral_inspect.process import collector
+from promoral_inspect.process import ownership
 from promoral_inspect.providers.calls import RETRIES, supervise
-from promoral_inspect.store.records import BLOCK_KEY, SETUP_KEY
+from promoral_inspect.store.records import BLOCK_KEY
 from promoral_inspect.sweep.kept_calls import KeptCalls
 from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.sweep.workers.admission import Admission
-from promoral_inspect.sweep.workers.block_tasks import item_task, selection_task
+from promoral_inspect.sweep.workers.block_tasks import item_task, selection_task, setup_task
 from promoral_inspect.sweep.workers.item_calls import WorkerParts
 from promoral_inspect.sweep.workers.protocol import (
     BLOCK_SIZE,
@@ -36,6 +36,7 @@ from promoral_inspect.sweep.workers.protocol import (
     Channel,
     Orders,
     SetupBlock,
+    WorkerSetup,
     WorkerUpdate,
 )
 from promoral_inspect.sweep.workers.waiting import BatchGate, Waits
@@ -60,13 +61,12 @@ def run_worker(channel: Channel) -> None:
     setup = channel.setup
     last = WorkerUpdate(setup.worker, ended="a worker stopped")
     try:
-        load_dotenv(find_dotenv(usecwd=True))
         prepare_batches()
         worker = _Worker(channel)
         if setup.own_process:
-            collector.slow_down()
+            ownership.claim()
         options: dict[str, Any] = DEFAULTS | dict(setup.options)
-        if collector.is_slowed():
+        if ownership.is_ours():
             # The display "none" still lays out a table of every block when the eval ends. "log"
             # does not, but it takes over the process's logging.
             options = {"log_level": "critical"} | options | {"display": "log"}
@@ -89,33 +89,33 @@ def run_worker(channel: Channel) -> None:
     channel.updates.send(last)
 
 
-def _connect(entry: ModelEntry, share: int, name: str) -> Model:
+def _connect(entry: ModelEntry, setup: WorkerSetup, name: str) -> Model:
+    share = setup.shares[entry.connection]
     settings = {"max_retries": RETRIES} | entry.settings | {"max_connections": max(share, 1)}
     if batch := settings.get("batch"):
         settings["batch"] = BATCH | (batch if isinstance(batch, dict) else {})
     config = GenerateConfig.model_validate(settings)
+    model = copy(setup.loaded.get(name) or load_model(entry, config))
+    model.config = config
+    supervise(model, name)
+    return model
+
+
+def load_model(entry: ModelEntry, config: GenerateConfig) -> Model:
+    """Make a model, with keys taken from a `.env` file too, as `inspect eval` takes them.
+
+    Raises:
+        InputError: The name is unknown, or its provider lacks a key or a package.
+    """
+    load_dotenv(find_dotenv(usecwd=True))
     try:
-        model = get_model(
+        return get_model(
             entry.model, config=config, base_url=entry.base_url, memoize=False, **entry.args
         )
     # Each provider has its own exception for a missing key, package or model file.
     except Exception as error:
         cause = " ".join(re.sub(r"\[/?(bold|blue)\]|ERROR:", "", str(error)).split())
         raise InputError(f"The model {entry.model} cannot be used. {cause}") from None
-    supervise(model, name)
-    return model
-
-
-def _setup_task(block: SetupBlock, model: Model, admission: Admission) -> Task:
-    return Task(
-        dataset=[Sample(id=name, input=prompt) for name, prompt in block.prompts.items()],
-        # Inspect's cache would give two draws of one prompt the same reply.
-        solver=generate(cache=False),
-        name=f"promoral_inspect/{block.purpose}",
-        model=model,
-        early_stopping=admission,
-        metadata={SETUP_KEY: block.key},
-    )
 
 
 class _Worker(TaskSource):
@@ -124,10 +124,9 @@ class _Worker(TaskSource):
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         setup = channel.setup
-        shares, grader = setup.shares, setup.grader
-        self._models = [_connect(e, shares[e.connection], e.label) for e in setup.models]
-        self._grader = _connect(grader, shares[grader.connection], GRADER) if grader else None
-        self._slots = {key: asyncio.Semaphore(share) for key, share in shares.items()}
+        self._models = [_connect(entry, setup, entry.label) for entry in setup.models]
+        self._grader = _connect(setup.grader, setup, GRADER) if setup.grader else None
+        self._slots = {key: asyncio.Semaphore(share) for key, share in setup.shares.items()}
         self._parts = WorkerParts(channel, KeptCalls(setup.log_dir), Waits(), BatchGate())
         self._held: dict[int, Admission] = {}
         self._arrived: asyncio.Queue[list[Task] | None] = asyncio.Queue()
@@ -147,7 +146,7 @@ class _Worker(TaskSource):
 
     def initial_tasks(self) -> list[Task]:
         self._evaluation = asyncio.current_task()
-        if collector.is_slowed() and "log_level" not in self._channel.setup.options:
+        if ownership.is_ours() and "log_level" not in self._channel.setup.options:
             # The level that quiets the terminal would also keep a solver's warnings out of its
             # transcript. Inspect has set it by now, and its handler still prints none of them.
             logging.getLogger().setLevel(logging.WARNING)
@@ -223,7 +222,7 @@ class _Worker(TaskSource):
     def _task(self, block: AnyBlock, admission: Admission) -> Task:
         model = self._models[self._channel.setup.models.index(block.model)]
         if isinstance(block, SetupBlock):
-            task = _setup_task(block, model, admission)
+            task = setup_task(block, model, admission)
         elif block.selection:
             task = selection_task(block, model, admission)
         else:
