@@ -32,6 +32,7 @@ from promoral_inspect.providers.answers import (
     read_error,
     read_output,
 )
+from promoral_inspect.providers.timing import note_seconds
 
 # Waits of 3, 6, 12, 24 and 48 seconds outlast a limit by the minute.
 RETRIES = 5
@@ -147,6 +148,8 @@ class _Caller:
         request = ModelRequest(self._name, self._model_name, input, tools, tool_choice, config)
         hooks = call_hooks.get() or CallHooks()
         output, call = await hooks.call(request, lambda: self._buy(request, hooks))
+        # A reply that an earlier release kept has no time, and Inspect would give it the replay's.
+        note_seconds(output, None)
         return (output, call) if call else output
 
     async def _buy(self, request: ModelRequest, hooks: CallHooks) -> Generated:
@@ -187,6 +190,7 @@ class _Caller:
     async def _send(self, request: ModelRequest, hooks: CallHooks) -> Generated:
         seen: list[Any] = []
         _responses.set(seen)
+        started = time.monotonic()
         try:
             result = await self._generate(
                 input=request.input,
@@ -210,6 +214,9 @@ class _Caller:
             if found.kind is FaultKind.NO_REPLY:
                 hooks.wasted(request, output)
             raise ProviderError(found)
+        # The adapter's own measure leaves out its set-up, and for hf its queue.
+        seconds = (call and call.time) or output.time or time.monotonic() - started
+        note_seconds(output, None if request.config.batch else seconds)
         return _tidied(output), call
 
 

@@ -34,6 +34,7 @@ from promoral_inspect.sweep.ledger import Ask, Ledger, notes, reads_for_free
 from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.merging import merge_runs
 from promoral_inspect.sweep.planning.grid import cells_of
+from promoral_inspect.sweep.planning.recording import record_study
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.reuse import carry_over
 from promoral_inspect.sweep.schedule import (
@@ -127,6 +128,11 @@ class Coordinator:
             for note in dict.fromkeys(note for cell in self.cells for note in cell.source.notes):
                 self.progress.say(note)
             self.refresh()
+            try:
+                if self.cells:
+                    record_study(self.cells, self.ledger.logs, self.folder)
+            except OSError as error:
+                self._check_folder(str(error), known=True)
             self.losses.after_kill = not self.batched and any(map(_was_cut_off, self.ledger.logs))
             self._stack = stack.pop_all()
         return self

@@ -7,6 +7,7 @@ from typing import Any
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.archive import Ask as Ask
 from promoral_inspect.store.identity import Run
@@ -104,7 +105,7 @@ def fits(held: Held, cell: Cell) -> bool:
 
 def reads_for_free(cell: Cell) -> bool:
     """Return whether scoring a stored reply again for this cell calls no model."""
-    return not (cell.grader or cell.spec.suite)
+    return not kind_of(cell.spec).graded_by(cell.grader, cell.model)
 
 
 def notes(cells: Sequence[Cell], ledger: Ledger) -> list[str]:
