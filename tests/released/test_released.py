@@ -139,14 +139,12 @@ def test_a_sweep_buys_nothing_again(enter, server, release, name):
         assert_same_rows(load_results(name), f"{name}-results.csv", PAID_FOR)
 
 
-@pytest.mark.parametrize("edited", ["v2.txt", "tickets.csv"])
-def test_undoing_an_edit_buys_nothing(enter, server, edited):
-    """The first data file was swept with the first prompt, so that goes back too."""
+def test_undoing_the_edits_to_a_prompt_and_to_the_data_buys_nothing(enter, server):
     enter(SECOND)
-    for name in {"v2.txt", edited}:
+    for name in ("v2.txt", "tickets.csv"):
         shutil.copy(Path("earlier", name), name)
-    assert sweep("own.yaml", log_dir="own", quiet=True).complete
-    assert not server.requests
+        assert sweep("own.yaml", log_dir="own", quiet=True).complete
+        assert not server.requests
 
 
 def test_perturbed_replies_and_their_figures_stay(enter, server):
@@ -164,9 +162,14 @@ def test_a_graders_labels_are_not_bought_again_by_either_command(enter, server, 
     assert_same_results(name)
     assert sweep(f"{name}.yaml", log_dir=name, grader="openai/gpt-4.1", quiet=True).complete
     assert_same_results(name)
-    assert sweep(f"{name}.yaml", log_dir=name, quiet=True).complete
-    graded = load_results(name, texts=True).query("judge == 'openai/gpt-4.1'")
-    assert_same_rows(graded, f"{name}-results.csv", ["text", "reply", "outcome", "judge_outcome"])
+    assert not server.requests
+
+
+def test_repeating_a_sweep_that_was_judged_later_keeps_the_graders_labels(enter, server):
+    enter(SECOND)
+    assert sweep("judged.yaml", log_dir="judged", quiet=True).complete
+    graded = load_results("judged", texts=True).query("judge == 'openai/gpt-4.1'")
+    assert_same_rows(graded, "judged-results.csv", ["text", "reply", "outcome", "judge_outcome"])
     assert not server.requests
 
 
