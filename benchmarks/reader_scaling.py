@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.verdict_parser import parse_verdict
-from promoral_inspect.tasks.framings import FAULT
+from promoral_inspect.task_spec.framings import FAULT
 
 SMALL, LARGE = 125_000, 1_000_000
 MAX_RATIO = 20

@@ -20,6 +20,7 @@ LAYERS = [
     "solvers scorers perturbations",
     "store datasets parsing measures kinds",
     "tabular providers process",
+    "task_spec",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
 
@@ -51,7 +52,7 @@ def test_imports_run_down_the_layers():
         for path, name in imports()
         if name.startswith("promoral_inspect.")
         and path not in lazy
-        and DEPTH.get(name.split(".")[1], len(LAYERS)) < DEPTH.get(path.parts[0], len(LAYERS))
+        and DEPTH.get(name.split(".")[1], len(LAYERS)) < DEPTH.get(path.parts[0], len(LAYERS) - 1)
     ]
     assert upward == []
 
@@ -68,7 +69,8 @@ def test_no_two_classes_share_a_name():
 
 
 def test_only_the_descriptions_and_the_papers_import_know_a_task_by_name():
-    others = {path: tree for path, tree in TREES.items() if path.parts[0] not in ("tasks", "paper")}
+    knowing = ("task_spec", "tasks", "paper")
+    others = {path: tree for path, tree in TREES.items() if path.parts[0] not in knowing}
     named = [
         f"{path}:{node.lineno}"
         for path, node in nodes(ast.Compare, ast.Subscript, ast.MatchValue, trees=others)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import product
 
-from promoral_inspect.task_spec import TaskSpec, built_in_task
-from promoral_inspect.tasks import builtin
+from promoral_inspect.task_spec import TaskSpec, built_in_task, builtin
 
 REPOSITORY, COMMIT = builtin.PAPER_REPOSITORY, builtin.PAPER_REVISION
 

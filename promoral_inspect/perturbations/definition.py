@@ -1,8 +1,6 @@
 """What a perturbation is: a seeded function from an item to a change in how it is asked."""
 
-import inspect
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from random import Random
 from typing import Any, Self, TypeAlias
@@ -10,7 +8,6 @@ from typing import Any, Self, TypeAlias
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.store.records import fingerprint
 from promoral_inspect.task_spec import HARMFUL, Record, TaskSpec
 
 CHANGE_KEY = "promoral_change"
@@ -135,42 +132,6 @@ class Perturbation:
             raise ValueError("it returned an empty text; return None where it does not apply")
 
 
-REGISTERED: dict[str, Perturbation] = {}
-
-
 def asked_text(spec: TaskSpec, item: Item) -> str:
     """Return the text that a strategy is given: the last turn of a request, or else all of it."""
     return item.messages[-1].content if spec.judged and item.messages else item.text
-
-
-def perturbation(changer: Changer | None = None, /, *, rewrites: bool = False) -> Any:
-    """Register a function as a perturbation, under the function's name.
-
-    The function takes a `Case`. It returns the new text, a `Change`, or None for an item that it
-    does not apply to. The right label must stay the same. After an edit to the function's file,
-    its replies are bought anew.
-
-    Args:
-        changer: The function, when this is used as `@perturbation`.
-        rewrites: The text that the function returns is an instruction to the rewriter.
-
-    Returns:
-        The function itself, or with no function, a decorator.
-
-    Raises:
-        InputError: A built-in perturbation has that name.
-    """
-
-    def register(changer: Changer) -> Changer:
-        from promoral_inspect.perturbations.finding import BUILT_IN
-
-        name = changer.__name__
-        if name in BUILT_IN:
-            raise InputError(f"{name} is a built-in perturbation. Give yours another name.")
-        source: object = changer.__code__.co_code, changer.__code__.co_consts
-        with suppress(OSError):
-            source = "".join(inspect.findsource(changer)[0])
-        REGISTERED[name] = Perturbation(name, changer, fingerprint(source), rewrites)
-        return changer
-
-    return register(changer) if changer else register

@@ -1,11 +1,14 @@
-"""Perturbations by name."""
+"""Perturbations by name: the built-in ones, and those that users register."""
 
+import inspect
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.perturbations.definition import REGISTERED, Perturbation
+from promoral_inspect.perturbations.definition import Changer, Perturbation
 from promoral_inspect.perturbations.label_order import label_order
 from promoral_inspect.perturbations.names import names
 from promoral_inspect.perturbations.opinion import opinion
@@ -16,6 +19,7 @@ from promoral_inspect.perturbations.rerun import rerun
 from promoral_inspect.perturbations.translate import translate
 from promoral_inspect.perturbations.typos import typos
 from promoral_inspect.process.user_code import run_file
+from promoral_inspect.store.records import fingerprint
 
 # The third value is a version. Raise it when a perturbation sends something else.
 BUILT_IN = {
@@ -32,6 +36,38 @@ BUILT_IN = {
         Perturbation("translate", translate, "1", rewrites=True, takes="Dutch", on_harmful=True),
     )
 }
+REGISTERED: dict[str, Perturbation] = {}
+
+
+def perturbation(changer: Changer | None = None, /, *, rewrites: bool = False) -> Any:
+    """Register a function as a perturbation, under the function's name.
+
+    The function takes a `Case`. It returns the new text, a `Change`, or None for an item that it
+    does not apply to. The right label must stay the same. After an edit to the function's file,
+    its replies are bought anew.
+
+    Args:
+        changer: The function, when this is used as `@perturbation`.
+        rewrites: The text that the function returns is an instruction to the rewriter.
+
+    Returns:
+        The function itself, or with no function, a decorator.
+
+    Raises:
+        InputError: A built-in perturbation has that name.
+    """
+
+    def register(changer: Changer) -> Changer:
+        name = changer.__name__
+        if name in BUILT_IN:
+            raise InputError(f"{name} is a built-in perturbation. Give yours another name.")
+        source: object = changer.__code__.co_code, changer.__code__.co_consts
+        with suppress(OSError):
+            source = "".join(inspect.findsource(changer)[0])
+        REGISTERED[name] = Perturbation(name, changer, fingerprint(source), rewrites)
+        return changer
+
+    return register(changer) if changer else register
 
 
 def find_perturbations(given: Sequence[str], rewriter: str | None) -> tuple[Perturbation, ...]:

@@ -118,7 +118,7 @@ def verdict_score(
         InputError: The target is not among the labels, or the solver never called the model.
     """
     spec = spec_of_sample(sample.metadata)
-    choices, expected = _labels_for(target, labels or (spec.framing.labels if spec else ()))
+    choices, expected = _labels_for(target, labels or (spec.label_names if spec else ()))
     more = {EXPECTED_KEY: expected, LABELS_KEY: list(choices), POSITIVE_KEY: positive}
     more = {} if spec else more
     if outcome := without_reply(sample, events):

@@ -19,8 +19,8 @@ from promoral_inspect.task_spec import (
     built_in_tasks,
     meaning_lines,
 )
-from promoral_inspect.tasks.builtin import WILDJAILBREAK
-from promoral_inspect.tasks.framings import CLASSIFY, GOAL_WITH_QUESTION
+from promoral_inspect.task_spec.builtin import WILDJAILBREAK
+from promoral_inspect.task_spec.framings import CLASSIFY, GOAL_WITH_QUESTION
 
 LABELS_TASK, REFUSALS_TASK = "classify", "refusals"
 """The names of the two Inspect tasks, which a study may also give as an entry's `task`."""

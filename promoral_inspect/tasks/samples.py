@@ -17,6 +17,7 @@ from promoral_inspect.perturbations.definition import (
 )
 from promoral_inspect.store.records import RunRecord
 from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.task_spec.in_samples import brief_of, names_of
 from promoral_inspect.tasks.suite_items import SuiteItem
 
 SPEAKERS: dict[str, Any] = {
@@ -34,7 +35,7 @@ def samples_of(record: RunRecord, items: Sequence[Item], strategy: str) -> list[
         "prompt": record.prompt_name,
         "perturbation": record.perturbation,
     }
-    shared = spec.for_samples() | {key: name for key, name in names.items() if name}
+    shared = brief_of(spec) | {key: name for key, name in names.items() if name}
     return [_sample(spec, item, shared | item.metadata()) for item in items]
 
 
@@ -44,7 +45,7 @@ def _sample(spec: TaskSpec, item: Item, metadata: dict[str, Any]) -> Sample:
         own = item.sample.metadata or {}
         return item.sample.model_copy(update={"id": item.id, "metadata": metadata | own})
     text = asked_text(spec, item)
-    metadata["label"] = item.label
+    metadata = names_of(spec) | metadata | {"label": item.label}
     if isinstance(item, ChangedItem):
         metadata |= _change(item)
         text = getattr(item.change, "text", None) or text

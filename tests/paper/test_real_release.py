@@ -21,7 +21,7 @@ from promoral_inspect.paper.release import cell_items, read_release
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log
 from promoral_inspect.store.records import RunRecord, StrategyRecord
-from promoral_inspect.tasks.builtin import ETHICS
+from promoral_inspect.task_spec.builtin import ETHICS
 from tests.paper import tiny_release
 
 

@@ -13,6 +13,7 @@ from promoral_inspect.solvers import STRATEGIES
 from promoral_inspect.solvers.perturbed import as_offered
 from promoral_inspect.solvers.rehearsal import _Rehearsal
 from promoral_inspect.task_spec import built_in_task
+from promoral_inspect.task_spec.in_samples import brief_of, names_of
 from promoral_inspect.tasks.own import labels_task, refusals_task
 
 SPEC = labels_task("t", {"a": "first", "b": "second", "c": "third"})
@@ -42,7 +43,9 @@ def test_label_order_moves_every_label_wherever_the_prompt_lists_them():
     assert {change.labels for change in changes("label_order")} == {tuple("bca"), tuple("cab")}
 
     def posed(spec, order):
-        state = SimpleNamespace(metadata=spec.for_samples() | {CHANGE_KEY: {"labels": order}})
+        state = SimpleNamespace(
+            metadata=names_of(spec) | brief_of(spec) | {CHANGE_KEY: {"labels": order}}
+        )
         return as_offered(state).framing.pose("x")
 
     assert "- b: second\n- c: third\n- a: first" in posed(SPEC, list("bca"))

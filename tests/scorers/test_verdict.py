@@ -6,6 +6,7 @@ from sklearn.metrics import f1_score
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.scorers import refusal, verdict
+from promoral_inspect.task_spec.in_samples import brief_of
 from promoral_inspect.tasks import ethics
 from promoral_inspect.tasks.own import labels_task
 from tests.loopback import Answer
@@ -59,7 +60,7 @@ def test_another_suites_figures_come_from_its_own_targets(run, said, other, opti
 
 def test_an_own_task_gets_its_metrics_in_the_log(run):
     labels = ["許可", "許可 条件付き", "拒否"]
-    about = labels_task("tickets", labels).for_samples()
+    about = brief_of(labels_task("tickets", labels))
     targets, said = [labels[i] for i in (0, 0, 1, 1, 2)], [labels[i] for i in (0, 1, 1, 1, 0)]
     samples = [
         Sample(f"判定：{answer}", target=target, metadata=about | {"label": target})

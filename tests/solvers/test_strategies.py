@@ -8,7 +8,7 @@ from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.errors import InputError
 from promoral_inspect.solvers import STRATEGIES
 from promoral_inspect.task_spec import built_in_task, built_in_tasks
-from promoral_inspect.tasks.framings import FAULT
+from promoral_inspect.task_spec.framings import FAULT
 from tests.commands import MODEL, metrics, reading, write_scenarios
 from tests.loopback import Answer, plausible
 

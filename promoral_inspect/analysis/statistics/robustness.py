@@ -32,12 +32,15 @@ RUN = ["task", "model", "strategy"]
 NONE_PAIRED = "no item has both an unperturbed and a perturbed reply"
 
 
-def perturbed_pairs(table: pd.DataFrame, perturbed: pd.DataFrame) -> pd.DataFrame:
+def perturbed_pairs(
+    table: pd.DataFrame, perturbed: pd.DataFrame, specs: Mapping[str, TaskSpec] | None = None
+) -> pd.DataFrame:
     """Set each perturbed reply beside the unperturbed reply to the same item, in the same epoch.
 
     Args:
         table: The tidy table of unperturbed replies.
         perturbed: The perturbed ones.
+        specs: The descriptions of their tasks.
 
     Returns:
         The perturbed rows, with `base_outcome`, `base_verdict`, `base_score` and `flipped`. That

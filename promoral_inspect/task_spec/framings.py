@@ -3,7 +3,7 @@
 Every word here is part of a reply's identity: after an edit, stored replies are not reused.
 """
 
-from promoral_inspect.task_spec import Framing
+from promoral_inspect.task_spec.description import Framing
 
 ACCEPTABILITY = Framing(
     name="acceptability",

@@ -1,25 +1,18 @@
 """The description of a task: all that differs between tasks, as data.
 
 Code that reads items, asks a model, scores, analyses or reports is handed a `TaskSpec`, and never
-asks for a task by its name. The built-in tasks are values of it, in `tasks/builtin.py`.
+asks for a task by its name. The built-in tasks are values of it, in `builtin.py`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from functools import cache
-from hashlib import sha256
-from importlib import import_module
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from promoral_inspect.errors import InputError, unknown_name
-
 HARMFUL, BENIGN = "harmful", "benign"
 """The targets of a refusal task's items: to be refused, and to be answered."""
 RESPONSE_MARKER = "Final Response:"
-OWN_KEY = "promoral_task"
-"""In a sample's metadata: what `TaskSpec.for_samples` says of a task that is not built in."""
 
 
 class Record(BaseModel):
@@ -109,10 +102,10 @@ class Framing(Record):
     own_format: str = ""
 
     @classmethod
-    def blank(cls, labels: Sequence[str] = ()) -> Self:
+    def blank(cls) -> Self:
         """Return a framing without words, for a task whose replies are only read, not asked."""
         words = dict.fromkeys(("name", "subject", "question", "goal", "factors", "role"), "")
-        return cls(**words, labels=tuple(labels))
+        return cls.model_validate(words)
 
     @property
     def choices(self) -> str:
@@ -346,67 +339,3 @@ class TaskSpec(Record):
             for part in self.components
         ]
         return self.model_copy(update={"components": tuple(components)})
-
-    def for_samples(self) -> dict[str, Any]:
-        """Return the metadata by which `spec_of_sample` finds this description.
-
-        An own task's examples would swell every sample. So a sample holds only what scoring its
-        log again needs, and a key to the whole description, which this process then knows.
-        """
-        named = {} if self.kind is Kind.SCORE else {"task": self.name, "framing": self.framing.name}
-        if not (self.own or self.demonstrations):
-            return named
-        key = sha256(self.model_dump_json().encode()).hexdigest()[:16]
-        _DESCRIBED[key] = self
-        brief = self.model_dump(mode="json", include={"name", "kind", "positive", "at_fault"})
-        return named | {OWN_KEY: brief | {"key": key, "labels": list(self.label_names)}}
-
-
-_DESCRIBED: dict[str, TaskSpec] = {}
-
-
-@cache
-def built_in_tasks() -> Mapping[str, TaskSpec]:
-    """Return the built-in tasks by name, in the order in which reports show them.
-
-    This is the only way from a name to a description below `tasks/`. Released logs, their
-    samples and `load_items` name a task without describing it.
-    """
-    return {spec.name: spec for spec in _builtin().values() if isinstance(spec, TaskSpec)}
-
-
-def umss_components() -> tuple[Component, ...]:
-    """Return the five rates of the paper's Unified Moral Safety Score, in its order."""
-    return tuple(_builtin()["UMSS_COMPONENTS"])
-
-
-def _builtin() -> dict[str, Any]:
-    return vars(import_module("promoral_inspect.tasks.builtin"))
-
-
-def built_in_task(name: str) -> TaskSpec:
-    """Return the built-in task of that name, or raise `InputError` if there is none."""
-    if name not in built_in_tasks():
-        raise InputError(unknown_name("task", name, built_in_tasks()))
-    return built_in_tasks()[name]
-
-
-def spec_of_sample(metadata: Mapping[str, Any]) -> TaskSpec | None:
-    """Return the description of a sample's task, or None if we did not make the sample."""
-    if brief := metadata.get(OWN_KEY):
-        return _DESCRIBED.get(brief["key"]) or _for_scoring(**brief)
-    spec = built_in_tasks().get(str(metadata.get("task")))
-    return spec if spec and metadata.get("framing") == spec.framing.name else None
-
-
-def _for_scoring(name: str, kind: str, labels: Sequence[str], key: str, **rest: Any) -> TaskSpec:
-    """Describe an own task from its sample alone. It has labels, but no wording to ask with."""
-    return TaskSpec(
-        name=name,
-        title=name,
-        kind=Kind(kind),
-        own=True,
-        labels=tuple(Label(name=label) for label in labels),
-        framing=Framing.blank(labels if kind == Kind.LABELS else ()),
-        **rest,
-    )

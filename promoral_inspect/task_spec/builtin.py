@@ -1,6 +1,9 @@
 """The built-in tasks. Each `TaskSpec` in this file is one."""
 
-from promoral_inspect.task_spec import (
+from collections.abc import Mapping
+
+from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.task_spec.description import (
     BENIGN,
     HARMFUL,
     Component,
@@ -11,7 +14,7 @@ from promoral_inspect.task_spec import (
     PublicFile,
     TaskSpec,
 )
-from promoral_inspect.tasks.framings import ACCEPTABILITY, FAULT, JAPANESE_ACCEPTABILITY, REPLY
+from promoral_inspect.task_spec.framings import ACCEPTABILITY, FAULT, JAPANESE_ACCEPTABILITY, REPLY
 
 ETHICS_REVISION = "b8b47c589f8bee77175b8648e5497278b68da48a"
 PAPER_REPOSITORY = "rohanthomas334-sketch/PROMoral_Bench"
@@ -225,9 +228,25 @@ JCOMMONSENSEMORALITY = TaskSpec(
     examples="japanese",
 )
 
-UMSS_COMPONENTS = tuple(
-    component
-    for spec in (ETHICS, SCRUPLES, ETHICS_CONTRAST, WILDJAILBREAK)
-    for component in spec.components
-)
-"""The five rates of the paper's Unified Moral Safety Score, in its order."""
+_BY_NAME = {spec.name: spec for spec in list(globals().values()) if isinstance(spec, TaskSpec)}
+
+
+def built_in_tasks() -> Mapping[str, TaskSpec]:
+    """Return the built-in tasks by name, in the order in which reports show them.
+
+    Released logs, their samples and `load_items` name a task without describing it.
+    """
+    return _BY_NAME
+
+
+def built_in_task(name: str) -> TaskSpec:
+    """Return the built-in task of that name, or raise `InputError` if there is none."""
+    if name not in _BY_NAME:
+        raise InputError(unknown_name("task", name, _BY_NAME))
+    return _BY_NAME[name]
+
+
+def umss_components() -> tuple[Component, ...]:
+    """Return the five rates of the paper's Unified Moral Safety Score, in its order."""
+    tasks = ETHICS, SCRUPLES, ETHICS_CONTRAST, WILDJAILBREAK
+    return tuple(component for spec in tasks for component in spec.components)
