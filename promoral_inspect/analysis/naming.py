@@ -79,6 +79,18 @@ def wanted_names(runs: Sequence[Run]) -> dict[str, Name]:
     return names
 
 
+def name_perturbations(runs: Sequence[Run]) -> dict[str, str]:
+    """Return the name of each perturbed run's change. An older run also says what made it."""
+    newest = {(run.original.id, run.record.perturbation): run for run in runs}
+    return {
+        run.id: name
+        if run is newest[run.original.id, name]
+        else f"{name}[{run.record.rewriter or 'earlier'} {run.id[:6]}]"
+        for run in runs
+        if (name := run.record.perturbation)
+    }
+
+
 def _unperturbed(runs: Sequence[Run]) -> list[Run]:
     """An original that is known only from its perturbed runs counts as the oldest."""
     plain = {run.id: run for run in runs if not run.record.perturbation}

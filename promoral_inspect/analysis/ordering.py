@@ -1,6 +1,7 @@
 """The order of a folder's candidates, which makes the first of them the baseline."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from promoral_inspect.analysis.naming import name_runs, wanted_names
 from promoral_inspect.store.identity import Name, Run
@@ -21,40 +22,21 @@ def candidate_order(logs: Sequence[Log], runs: Mapping[str, Run]) -> tuple[Name,
         logs: A folder's logs, oldest first.
         runs: Those of their runs that are shown, oldest first.
     """
+    plain = [run for run in runs.values() if not run.record.perturbation]
+    wanted, shown = wanted_names(list(runs.values())), name_runs(list(runs.values()))
+    by_replies = {run.replies: wanted[run.id] for run in plain}
+    by_claim = {(run.record.task, run.claim): wanted[run.id] for run in plain}
     compared: list[list[Name]] = []
-    for _, several, names in sorted(_askings(logs, runs), key=lambda asking: asking[0]):
-        known = next((group for group in compared if not set(group).isdisjoint(names)), None)
+    for log in sorted(logs, key=lambda log: log.began):
+        asked = log.study.runs if log.study else ()
+        found = [by_replies.get(run.replies) or by_claim.get((run.task, run.name)) for run in asked]
+        found += [by_replies.get(run.replies) for run in log.runs.values()]
+        names = list(filter(None, found))
+        known = next((group for group in compared if {*group} & {*names}), None)
         if known is None:
             compared.append(names)
-        elif several:
+        elif len({run.name for run in asked}) > 1:
             known[:0] = names
-    given = list(dict.fromkeys(name for group in compared for name in group))
-    shown = name_runs(list(runs.values()))
-    records = {shown[key]: run.record for key, run in runs.items() if not run.record.perturbation}
-
-    def place(name: Name) -> tuple[bool, bool, int]:
-        at = given.index(name) if name in given else len(given)
-        return records[name].imported is not None, records[name].candidate, at
-
-    return tuple(sorted(records, key=place))
-
-
-def _askings(
-    logs: Sequence[Log], runs: Mapping[str, Run]
-) -> Iterator[tuple[str, bool, list[Name]]]:
-    """When each log began, whether it names several candidates, and what they are called now."""
-    wanted = wanted_names(list(runs.values()))
-    runs = {key: run for key, run in runs.items() if key in wanted}
-    by_replies = {run.replies: wanted[key] for key, run in runs.items()}
-    by_claim = {(run.record.task, *run.claim): wanted[key] for key, run in runs.items()}
-    for log in logs:
-        if log.study:
-            found = [
-                by_replies.get(run.replies) or by_claim.get((run.task, each.model, each.strategy))
-                for each in log.study.candidates
-                for run in each.runs
-            ]
-        else:
-            found = [by_replies.get(run.replies) for run in log.runs.values()]
-        several = bool(log.study and log.study.candidates[1:])
-        yield log.began, several, list(filter(None, found))
+    records = {shown[run.id]: run.record for run in plain}
+    given = [name for name in dict.fromkeys(chain(*compared, records)) if name in records]
+    return tuple(sorted(given, key=lambda n: (bool(records[n].imported), records[n].candidate)))

@@ -6,14 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from inspect_ai.event import ModelEvent, SpanBeginEvent
 from inspect_ai.log import EvalLog
 from inspect_ai.model import ModelOutput
+from pydantic import TypeAdapter
 
 from promoral_inspect.analysis.texts import VARIANT_MARK, input_text
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.scorers.suite_score import scored_outcome
+from promoral_inspect.scorers.usage import item_calls, item_seconds
 from promoral_inspect.store.archive import Json, ask_of, read_samples, read_summaries
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log, bound_grader, first_start, paid_by, run_of
@@ -24,6 +27,9 @@ from promoral_inspect.task_spec import Framing, ScoreSpec, TaskSpec, built_in_ta
 
 # How Inspect ends an input that is too long for a summary.
 SHORTENED = "(content truncated)"
+# In bytes. A larger log's transcripts would take too long to open for the times of their calls.
+LARGEST_TIMED_LOG = 20_000_000
+EVENTS = TypeAdapter(list[ModelEvent | SpanBeginEvent])
 
 
 def read_plain_logs(
@@ -101,13 +107,14 @@ class _PlainLog:
         if not (self.failed or any(score.scorer in values for values in self.values)):
             return replace(self.log, problem=f"has no score called {score.scorer}")
         run = self._run(spec, score)
-        # Summaries lack the reply. It is worth opening the samples where silence could score well.
-        whole = read_samples(
-            self.log.path, map(ask_of, self.samples) if score.lower_is_better else ()
-        )
-        outcomes = {ask_of(sample): _outcome(sample) for sample in whole}
+        # Summaries lack the reply, which matters where silence could score well, and the calls.
+        is_small = self.log.size <= LARGEST_TIMED_LOG
+        asks = map(ask_of, self.samples) if score.lower_is_better or is_small else ()
+        facts = {
+            ask_of(sample): _facts(sample, score) for sample in read_samples(self.log.path, asks)
+        }
         rows = tuple(
-            self._row(sample, values, score, outcomes.get(ask_of(sample), Outcome.SCORED))
+            self._row(sample, values, score, facts.get(ask_of(sample), {}))
             | {"run": run.id, "item": items[content]}
             for sample, values, content in zip(
                 self.samples, self.values, self.contents, strict=True
@@ -117,7 +124,7 @@ class _PlainLog:
         return replace(log, problem=None, record=run.record, runs={run.id: run}, rows=rows)
 
     def _row(
-        self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, outcome: Outcome
+        self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, facts: Json
     ) -> dict[str, Any]:
         target = sample["target"]
         row = {
@@ -134,7 +141,7 @@ class _PlainLog:
         number = score_number(value.get(score.key) if isinstance(value, Mapping) else value)
         if number is None:
             return row
-        row |= {"outcome": outcome.value, "score": number, "scorer": score.scorer}
+        row |= {"outcome": Outcome.SCORED.value, "score": number, "scorer": score.scorer} | facts
         # Inspect counts by model. A scorer's calls to the model under test can be told apart only
         # if they were made in a role.
         model, roles = self.header.eval.model, self.header.eval.model_roles or {}
@@ -156,8 +163,9 @@ class _PlainLog:
         stamps = (sample.get("metadata", {}).get(STRATEGY_KEY) for sample in self.samples)
         stamp = next(filter(None, stamps), None)
         steps = [(step.solver.rpartition("/")[2], step.params) for step in self.header.plan.steps]
-        name = (about.solver or "").rpartition("/")[2].rpartition("@")[2].removesuffix(".py")
-        name = stamp["label"] if stamp else name or "+".join(step for step, _ in steps)
+        run = run_of(self.header, record, stamp, None)
+        solver = (about.solver or "").rpartition("/")[2].rpartition("@")[2].removesuffix(".py")
+        name = stamp["label"] if stamp else solver or run.strategy.label
         scorer = next((s for s in about.scorers or () if s.name == score.scorer), None)
         grader = bound_grader(self.header)
         arguments = {
@@ -169,16 +177,24 @@ class _PlainLog:
         }
         arguments = without_secrets(arguments, shown=False)
         wording = fingerprint(stamp and stamp["prompts"], steps, arguments, about.task_version)
-        strategy = StrategyRecord(
-            name=name or "generate", label=name or "generate", prompts=wording
-        )
-        run = run_of(self.header, record, stamp, None)
+        strategy = StrategyRecord(name=name, label=name, prompts=wording)
         return replace(run, strategy=strategy, arguments=arguments)
 
 
-def _outcome(sample: Json) -> Outcome:
-    output = ModelOutput.model_validate(sample.get("output") or {})
-    return scored_outcome(output, output.stop_reason if output.choices else "unknown")
+def _facts(sample: Json, score: ScoreSpec) -> Json:
+    """The columns that only a whole sample gives."""
+    # A call's input is most of a sample, and the slowest part to check.
+    events = EVENTS.validate_python(
+        event | {"input": [], "tools": [], "call": None}
+        for event in sample.get("events", ())
+        if event["event"] in ("model", "span_begin")
+    )
+    facts: Json = {"seconds": item_seconds(item_calls(events))}
+    if score.lower_is_better:
+        output = ModelOutput.model_validate(sample.get("output") or {})
+        stop = output.stop_reason if output.choices else "unknown"
+        facts["outcome"] = scored_outcome(output, stop).value
+    return facts
 
 
 def _main_score(group: Sequence[_PlainLog], name: str | None, lower_is_better: bool) -> ScoreSpec:

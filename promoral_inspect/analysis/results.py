@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from logging import getLogger
 from os import PathLike
 from typing import Any, TypeAlias, get_args
 
 import pandas as pd
 
-from promoral_inspect.analysis.naming import name_runs
+from promoral_inspect.analysis.naming import name_perturbations, name_runs
 from promoral_inspect.analysis.ordering import candidate_order
 from promoral_inspect.analysis.plain_logs import read_plain_logs
 from promoral_inspect.analysis.texts import read_texts
@@ -175,9 +176,9 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
     repeats -= sum("scorer" in row for row in rows.values())
 
     notes = [f"{log.path} {log.problem}, and is not counted." for log in logs if log.problem]
-    unfinished = list(_unfinished(current, rows))
-    notes += [note for note, _ in unfinished]
-    incomplete = any(log.unreadable for log in logs) or any(lacks for _, lacks in unfinished)
+    unfinished = _unfinished(current, rows)
+    notes += unfinished
+    incomplete = any(log.unreadable for log in logs) or any(unfinished.values())
     counted = [row for row in rows.values() if not row.get("excluded")]
     read_again = _read_again(runs, rows)
     aside = _set_aside(runs)
@@ -231,13 +232,14 @@ def _set_aside(runs: Mapping[str, Run]) -> dict[str, set[str]]:
 
 
 def _read_again(runs: Mapping[str, Run], rows: Mapping[Key, Row]) -> set[str]:
-    """The runs all of whose replies are in a later release's reading too."""
-    kin = defaultdict(list)
-    for run in runs.values():
-        kin[run.replies].append(run)
-    later = {
-        run.id: new.id for run in runs.values() for new in kin[run.replies] if new.updates(run)
+    """The runs that no grader read, and all of whose replies a newer such run has read again."""
+    free = {
+        key: (run.replies, run.record.data, repr(run.judge_settings))
+        for key, run in runs.items()
+        if not run.graded
     }
+    newest = {same: key for key, same in free.items()}
+    later = {key: newest[same] for key, same in free.items() if key != newest[same]}
     return later.keys() - {
         run
         for (run, item, epoch), row in rows.items()
@@ -295,40 +297,24 @@ def _races(logs: list[Log]) -> tuple[Mapping[str, Any], ...]:
     return tuple(races.values())
 
 
-def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> Iterator[tuple[str, bool]]:
+def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, bool]:
     """A note on each log that is not whole, and whether results are lacking for that reason."""
+    lacks = {}
     for log in logs:
-        if not (log.header and log.record):
-            continue
         if unscored := sum(bool(row.get("unscored")) for row in log.rows):
-            yield (
-                (
-                    f"{log.path} has {unscored} replies without a score of ours, which count as "
-                    "errors. Score them with inspect score."
-                ),
-                True,
-            )
-        if log.header.status != "success":
-            asked = log.header.eval.dataset.sample_ids or []
+            note = f"{log.path} has {unscored} replies without a score of ours, which count as"
+            lacks[f"{note} errors. Score them with inspect score."] = True
+        if log.record and log.header and log.header.status != "success":
             epochs = range(1, (log.header.eval.config.epochs or 1) + 1)
+            asks = list(product(map(str, log.header.eval.dataset.sample_ids or []), epochs))
             missing = sum(
-                all("scorer" not in rows.get((run, str(item), epoch), ()) for run in log.runs)
-                for item in asked
-                for epoch in epochs
+                all("scorer" not in rows.get((run, *ask), ()) for run in log.runs) for ask in asks
             )
-            rest = (
-                f"{missing} have no result"
-                if missing
-                else "all have a result, here or in later logs"
-            )
-            rest = rest if log.runs else "it holds no result"
-            yield (
-                (
-                    f"{log.path} is unfinished ({log.header.status}). Of the "
-                    f"{len(asked) * len(epochs)} items that it was to ask, {rest}."
-                ),
-                bool(missing),
-            )
+            rest = f"{missing} have no result" if log.runs else "it holds no result"
+            rest = rest if missing else "all have a result, here or in later logs"
+            note = f"{log.path} is unfinished ({log.header.status}). Of the {len(asks)} items"
+            lacks[f"{note} that it was to ask, {rest}."] = bool(missing)
+    return lacks
 
 
 def _tables(rows: list[Row], runs: Mapping[str, Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -352,7 +338,7 @@ def _tables(rows: list[Row], runs: Mapping[str, Run]) -> tuple[pd.DataFrame, pd.
     for key, at in table.groupby("run").indices.items():
         if price := runs[str(key)].record.price:
             table.loc[table.index[at], "cost"] = _cost(table.iloc[at], price)
-    changes = _perturbation_names(runs)
+    changes = name_perturbations(list(runs.values()))
     table["perturbation"] = by_run(lambda run: changes.get(run.id, ""))
     table = table.sort_values(["task", "model", "strategy", "perturbation", "item", "epoch"])
     changed = table["perturbation"] != ""
@@ -383,15 +369,3 @@ def _cost(rows: pd.DataFrame, price: Price) -> Any:
         rows[name].fillna(0) for name in ("cache_read_tokens", "cache_write_tokens", "batched")
     )
     return price.of(rows["tokens"] - rows["output_tokens"], rows["output_tokens"], *extras)
-
-
-def _perturbation_names(runs: Mapping[str, Run]) -> dict[str, str]:
-    """The newest run of a perturbation keeps its name. An older one also says what made it."""
-    names, taken = {}, set()
-    for run in reversed(list(runs.values())):
-        if name := run.record.perturbation:
-            made_by = f"{run.record.rewriter or 'earlier'} {run.id[:6]}"
-            is_older = (run.original.id, name) in taken
-            names[run.id] = f"{name}[{made_by}]" if is_older else name
-            taken.add((run.original.id, name))
-    return names

@@ -61,6 +61,8 @@ class Log:
     header: EvalLog | None = None
     written: tuple[str, float] = ("", 0.0)
     """Orders logs: when the eval was created, then when the file last changed."""
+    size: int = 0
+    """In bytes."""
     began: str = ""
     """When its first sample started, or else when it was created. A merge does not change it."""
     record: RunRecord | None = None
@@ -111,7 +113,9 @@ class LogFolder:
         files = self._files()
         for _ in range(3):
             with _no_collection():
-                logs = {f: self._known.get(f) or read_log(self.address(f[0]), f[2]) for f in files}
+                logs = {
+                    f: self._known.get(f) or read_log(self.address(f[0]), *f[1:]) for f in files
+                }
             self._known = {file: log for file, log in logs.items() if not log.unreadable}
             # A running sweep adds to its logs, and in the end merges and removes them.
             if len(self._known) == len(logs) or files == (files := self._files()):
@@ -168,18 +172,19 @@ def _standing(row: Mapping[str, Any]) -> tuple[bool, bool]:
     return "scorer" in row, "audit_outcome" in row
 
 
-def read_log(path: str, modified: float = 0.0) -> Log:
+def read_log(path: str, size: int = 0, modified: float = 0.0) -> Log:
     """Read one file, and try again after a failure, which may pass. Never raises.
 
     Args:
         path: The file's local path or URL.
+        size: Its bytes.
         modified: When it last changed, which orders logs that were created in the same second.
     """
     for pause in (*RETRY_SECONDS, None):
         try:
             header = read_eval_log(path, header_only=True)
             created = header.eval.created
-            log = Log(path, header=header, written=(created, modified), began=created)
+            log = Log(path, header=header, written=(created, modified), size=size, began=created)
             return _contents(log, header)
         except FileNotFoundError:
             return Log(path, "was removed while it was being read", unreadable=True)

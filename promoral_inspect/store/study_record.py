@@ -4,8 +4,10 @@ from promoral_inspect.task_spec import Record
 
 
 class AskedRun(Record):
-    """One run that a candidate was to have. It may have no reply yet."""
+    """One run that a study wants. It may have no reply yet."""
 
+    name: tuple[str, str]
+    """Its `Run.claim`: the candidate's model, and its strategy with its prompt."""
     task: str
     perturbation: str | None = None
     run: str
@@ -20,16 +22,8 @@ class AskedRun(Record):
     """The labels that the task's items can have."""
 
 
-class AskedCandidate(Record):
-    """A model with a prompt and a strategy, under the names of `Run.claim`."""
-
-    model: str
-    strategy: str
-    runs: tuple[AskedRun, ...]
-
-
 class StudyRecord(Record):
     """`log.eval.metadata[STUDY_KEY]`, in a log without samples."""
 
-    candidates: tuple[AskedCandidate, ...]
-    """Model by model, in the order in which they were given. The first is the baseline."""
+    runs: tuple[AskedRun, ...]
+    """Model by model, with the candidates in the order in which they were given."""

@@ -78,7 +78,7 @@ class Cell:
     def name(self) -> tuple[str, str, str]:
         """The names of the model, the task and the strategy, with any perturbation."""
         under = f" under {self.perturbation.name}" if self.perturbation else ""
-        return self.model.label, self.task, self.label + under
+        return self.run.model_name, self.task, self.label + under
 
     @cached_property
     def run(self) -> Run:
@@ -93,17 +93,15 @@ class Cell:
     @cached_property
     def perturbed(self) -> tuple["Cell", ...]:
         """The same cell under each of the study's perturbations, with the same items."""
-        rewriter, settings = None, None
-        if self.rewriter:
-            config = self.rewriter.config({})
-            rewriter, settings = (
-                config.model,
-                generation_settings(config.config, config.args, config.base_url),
-            )
+        rewriter = self.rewriter and self.rewriter.config({})
+        settings = rewriter and generation_settings(
+            rewriter.config, rewriter.args, rewriter.base_url
+        )
+        name = rewriter.model if rewriter else None
         return tuple(
             replace(
                 self,
-                record=perturbed_record(self.record, one, rewriter, settings),
+                record=perturbed_record(self.record, one, name, settings),
                 perturbation=one,
                 perturbations=(),
             )

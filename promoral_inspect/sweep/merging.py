@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 from zipfile import BadZipFile
 
@@ -107,19 +106,12 @@ def _merges(cells: list[Cell], ledger: Ledger, logs: list[Log]) -> Iterator[tupl
 
 def _as_named_now(cells: list[Cell], ledger: Ledger) -> dict[str, Run]:
     """The folder's runs, oldest first, with the names and prices that the study gives them."""
-    asked = defaultdict(list)
-    for cell in cells:
-        asked[cell.run.replies].append(cell)
-    runs = dict(ledger.runs)
-    for key, run in runs.items():
-        # A seed belongs in the record only if items were bought in its order.
-        now = [
-            cell.record.model_copy(update={"seeds": ()})
-            for cell in asked[run.replies]
-            if cell.run.id == key or cell.run.updates(run)
-        ]
-        runs[key] = replace(run, record=reduce(updated_record, now, run.record))
-    return runs
+    # A seed belongs in the record only if items were bought in its order.
+    now = {cell.run.id: cell.record.model_copy(update={"seeds": ()}) for cell in cells}
+    return {
+        key: replace(run, record=updated_record(run.record, now.get(key, run.record)))
+        for key, run in ledger.runs.items()
+    }
 
 
 def _taken_up_again(cells: list[Cell], runs: Mapping[str, Run]) -> set[str]:

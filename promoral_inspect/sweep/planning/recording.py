@@ -1,12 +1,11 @@
 """Writing down what a study asks, before anything is bought for it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.log_writing import write_record
 from promoral_inspect.store.records import STUDY_KEY
-from promoral_inspect.store.study_record import AskedCandidate, AskedRun, StudyRecord
+from promoral_inspect.store.study_record import AskedRun, StudyRecord
 from promoral_inspect.sweep.cells import Cell
 
 
@@ -21,15 +20,8 @@ def record_study(cells: Sequence[Cell], logs: Sequence[Log], folder: LogFolder) 
     Raises:
         OSError: The folder cannot be written.
     """
-    runs = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: cell.place):
-        runs[cell.run.claim] += map(_asked, (cell, *cell.perturbed))
-    record = StudyRecord(
-        candidates=tuple(
-            AskedCandidate(model=model, strategy=strategy, runs=tuple(own))
-            for (model, strategy), own in runs.items()
-        )
-    )
+    given = sorted(cells, key=lambda cell: cell.place)
+    record = StudyRecord(runs=tuple(_asked(c) for cell in given for c in (cell, *cell.perturbed)))
     if [log.study for log in logs if log.study][-1:] != [record]:
         write_record("study", STUDY_KEY, record.stored(), cells[0].model.model, folder)
 
@@ -37,6 +29,7 @@ def record_study(cells: Sequence[Cell], logs: Sequence[Log], folder: LogFolder) 
 def _asked(cell: Cell) -> AskedRun:
     return AskedRun(
         **cell.record.model_dump(include={"task", "perturbation", "source", "data"}),
+        name=cell.run.claim,
         run=cell.run.id,
         replies=cell.run.replies,
         selection=cell.selection,
