@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from zipfile import BadZipFile
 
 from inspect_ai.event import ModelEvent, SpanBeginEvent
 from inspect_ai.log import EvalLog
@@ -17,7 +19,7 @@ from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.scorers.suite_score import scored_outcome
 from promoral_inspect.scorers.usage import item_calls, item_seconds
-from promoral_inspect.store.archive import Json, ask_of, read_samples, read_summaries
+from promoral_inspect.store.archive import Ask, Json, ask_of, read_samples, read_summaries
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log, bound_grader, first_start, paid_by, run_of
 from promoral_inspect.store.records import STRATEGY_KEY, RunRecord, StrategyRecord, fingerprint
@@ -28,7 +30,7 @@ from promoral_inspect.task_spec import Framing, ScoreSpec, TaskSpec, built_in_ta
 # How Inspect ends an input that is too long for a summary.
 SHORTENED = "(content truncated)"
 # In bytes. A larger log's transcripts would take too long to open for the times of their calls.
-LARGEST_TIMED_LOG = 20_000_000
+TIMED_SIZE = 20_000_000
 EVENTS = TypeAdapter(list[ModelEvent | SpanBeginEvent])
 
 
@@ -107,15 +109,14 @@ class _PlainLog:
         if not (self.failed or any(score.scorer in values for values in self.values)):
             return replace(self.log, problem=f"has no score called {score.scorer}")
         run = self._run(spec, score)
-        # Summaries lack the reply, which matters where silence could score well, and the calls.
-        is_small = self.log.size <= LARGEST_TIMED_LOG
-        asks = map(ask_of, self.samples) if score.lower_is_better or is_small else ()
-        facts = {
-            ask_of(sample): _facts(sample, score) for sample in read_samples(self.log.path, asks)
-        }
+        # Summaries lack the reply. It is worth opening the samples where silence could score well.
+        whole = read_samples(
+            self.log.path, map(ask_of, self.samples) if score.lower_is_better else ()
+        )
+        outcomes, seconds = {ask_of(sample): _outcome(sample) for sample in whole}, self._seconds()
         rows = tuple(
-            self._row(sample, values, score, facts.get(ask_of(sample), {}))
-            | {"run": run.id, "item": items[content]}
+            self._row(sample, values, score, outcomes.get(ask_of(sample), Outcome.SCORED))
+            | {"run": run.id, "item": items[content], "seconds": seconds.get(ask_of(sample))}
             for sample, values, content in zip(
                 self.samples, self.values, self.contents, strict=True
             )
@@ -123,8 +124,24 @@ class _PlainLog:
         log = replace(self.log, began=first_start(self.samples) or self.log.began)
         return replace(log, problem=None, record=run.record, runs={run.id: run}, rows=rows)
 
+    def _seconds(self) -> dict[Ask, float | None]:
+        """The time of each sample that did not fail, as far as its transcript can be read."""
+        asks = [ask_of(sample) for sample in self.samples if not sample.get("error")]
+        seconds = {}
+        with suppress(OSError, BadZipFile, ValueError):
+            for sample in read_samples(self.log.path, asks if self.log.size <= TIMED_SIZE else ()):
+                # Only in a span can a call be told from a scorer's. Its input is slow to check.
+                events = EVENTS.validate_python(
+                    event | {"input": [], "tools": [], "call": None}
+                    for event in sample.get("events", ())
+                    if event["event"] == "span_begin"
+                    or (event["event"] == "model" and "span_id" in event)
+                )
+                seconds[ask_of(sample)] = item_seconds(item_calls(events), self.header.eval.model)
+        return seconds
+
     def _row(
-        self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, facts: Json
+        self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, outcome: Outcome
     ) -> dict[str, Any]:
         target = sample["target"]
         row = {
@@ -141,7 +158,7 @@ class _PlainLog:
         number = score_number(value.get(score.key) if isinstance(value, Mapping) else value)
         if number is None:
             return row
-        row |= {"outcome": Outcome.SCORED.value, "score": number, "scorer": score.scorer} | facts
+        row |= {"outcome": outcome.value, "score": number, "scorer": score.scorer}
         # Inspect counts by model. A scorer's calls to the model under test can be told apart only
         # if they were made in a role.
         model, roles = self.header.eval.model, self.header.eval.model_roles or {}
@@ -181,20 +198,9 @@ class _PlainLog:
         return replace(run, strategy=strategy, arguments=arguments)
 
 
-def _facts(sample: Json, score: ScoreSpec) -> Json:
-    """The columns that only a whole sample gives."""
-    # A call's input is most of a sample, and the slowest part to check.
-    events = EVENTS.validate_python(
-        event | {"input": [], "tools": [], "call": None}
-        for event in sample.get("events", ())
-        if event["event"] in ("model", "span_begin")
-    )
-    facts: Json = {"seconds": item_seconds(item_calls(events))}
-    if score.lower_is_better:
-        output = ModelOutput.model_validate(sample.get("output") or {})
-        stop = output.stop_reason if output.choices else "unknown"
-        facts["outcome"] = scored_outcome(output, stop).value
-    return facts
+def _outcome(sample: Json) -> Outcome:
+    output = ModelOutput.model_validate(sample.get("output") or {})
+    return scored_outcome(output, output.stop_reason if output.choices else "unknown")
 
 
 def _main_score(group: Sequence[_PlainLog], name: str | None, lower_is_better: bool) -> ScoreSpec:

@@ -16,12 +16,13 @@ from promoral_inspect.analysis.plain_logs import read_plain_logs
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.identity import Name, Run
 from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, joined_runs, replaced
-from promoral_inspect.store.records import REPEAT, Price, Reading
-from promoral_inspect.task_spec import Kind, TaskSpec, built_in_tasks
+from promoral_inspect.store.records import Price, Reading
+from promoral_inspect.task_spec import TaskSpec, built_in_tasks
 
 logger = getLogger(__name__)
 
@@ -331,10 +332,10 @@ def _tables(rows: list[Row], runs: Mapping[str, Run]) -> tuple[pd.DataFrame, pd.
     table["task"] = by_run(lambda run: run.record.task)
     table["model"] = by_run(lambda run: names[run.id][0])
     table["strategy"] = by_run(lambda run: names[run.id][1])
-    labelled = by_run(lambda run: run.spec.kind is Kind.LABELS, bool)
+    labelled = by_run(lambda run: Outcome.CORRECT in kind_of(run.spec).outcomes, bool)
     graded = labelled & ~table["outcome"].isin([Outcome.ERROR, *SKIPPED])
     table["correct"] = (table["outcome"] == Outcome.CORRECT).astype(float).where(graded)
-    _relate(table, labelled | by_run(lambda run: run.spec.judged, bool))
+    _relate(table, runs)
     for key, at in table.groupby("run").indices.items():
         if price := runs[str(key)].record.price:
             table.loc[table.index[at], "cost"] = _cost(table.iloc[at], price)
@@ -353,10 +354,11 @@ def _column(name: str, rows: list[Row]) -> "pd.Series[Any]":
     return pd.Series([row.get(name) for row in rows], dtype=dtype)
 
 
-def _relate(table: pd.DataFrame, ours: "pd.Series[bool]") -> None:
+def _relate(table: pd.DataFrame, runs: Mapping[str, Run]) -> None:
     """Fill `text_key` and `family`, which say which rows are not independent."""
-    keys = {item: REPEAT.sub("", item) for item in set(table["item"])}
-    table["text_key"] = table["item"].map(keys).where(ours, table["item"]).astype(object)
+    key_of = {key: kind_of(run.spec).text_key for key, run in runs.items()}
+    keys = [key_of[run](item) for run, item in zip(table["run"], table["item"], strict=True)]
+    table["text_key"] = pd.Series(keys, dtype=object)
     unit = table.pop("unit")
     # A unit also joins families that share a text, and one text that has two labels.
     texts = table.groupby([table["task"], unit])["text_key"].transform("nunique")

@@ -74,7 +74,7 @@ def lasting_facts(state: TaskState) -> dict[str, Any]:
             stored.append(event.score.metadata)
         elif isinstance(event, ScoreEditEvent):
             stored.append(event.edit.metadata)
-    kept = item_usage()
+    kept = item_usage(str(state.model))
     for metadata in stored:
         with suppress(ValidationError):
             kept |= kept_facts(Reading.model_validate(metadata))
@@ -83,7 +83,10 @@ def lasting_facts(state: TaskState) -> dict[str, Any]:
 
 def kept_facts(earlier: Reading) -> dict[str, Any]:
     """Return the fields of an earlier reading that a new reading of the same reply keeps."""
-    return earlier.model_dump(include=KEPT_ON_RESCORING, exclude_none=True)
+    # A time that was unknown stays so, as the transcript at hand may be that of a replay.
+    return earlier.model_dump(include=KEPT_ON_RESCORING, exclude_none=True) | {
+        "seconds": earlier.seconds
+    }
 
 
 def as_score(reading: Reading, explanation: str | None = None, **more: Any) -> Score:

@@ -36,10 +36,10 @@ def item_calls(events: Events = None) -> list[ModelEvent]:
     return calls
 
 
-def item_usage() -> dict[str, Any]:
+def item_usage(model: str) -> dict[str, Any]:
     """Return the fields of a `Reading` that say what the running sample cost, and what ran.
 
-    Tokens are left out if a call reported none.
+    Tokens are left out if a call reported none. `model` names the model under test.
     """
     calls = item_calls()
     outputs = [call.output for call in calls]
@@ -62,14 +62,14 @@ def item_usage() -> dict[str, Any]:
             "answered_by": " + ".join(sorted(filter(None, names))) or None,
             "output_cap": calls[-1].config.max_tokens,
             "batched": any(call.config.batch for call in calls) or None,
-            "seconds": item_seconds(calls),
+            "seconds": item_seconds(calls, model),
         }
     return usage
 
 
-def item_seconds(calls: Sequence[ModelEvent]) -> float | None:
-    """Return the time that a sample's `item_calls` took, or None if any of them has no time."""
-    times = [seconds_of(call) for call in calls if call.role != "grader"]
+def item_seconds(calls: Sequence[ModelEvent], model: str) -> float | None:
+    """Return the time that a model took over a sample's `item_calls`, or None if one has none."""
+    times = [seconds_of(call) for call in calls if call.model == model and call.role != "grader"]
     return sum(filter(None, times)) if times and None not in times else None
 
 

@@ -10,13 +10,13 @@ from inspect_ai import Task
 from inspect_ai.log import EvalConfig
 from inspect_ai.model import GenerateConfig, ModelConfig
 
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.parsing.refusal_judge import JUDGE_NAME
 from promoral_inspect.store.records import (
     RunRecord,
     StrategyRecord,
     fingerprint,
     grader_of,
-    judge_name,
 )
 from promoral_inspect.store.secrets import without_secrets
 from promoral_inspect.task_spec import TaskSpec
@@ -150,8 +150,7 @@ class Run:
     @cached_property
     def scale(self) -> tuple[object, ...]:
         """What the run's scores measure. Runs that differ here cannot be ranked together."""
-        score = self.spec.score and self.spec.score.model_copy(update={"lower_is_better": False})
-        return self.spec.kind, frozenset(self.spec.label_names), score
+        return kind_of(self.spec).scale
 
     def updates(self, other: "Run") -> bool:
         """Return whether this run is a later release's reading of the same replies as `other`."""
@@ -187,14 +186,13 @@ def identify_run(
         grader: The model that is bound to the `grader` role.
         options: Arguments of Inspect's `eval`, as a user or a log gives them. Only the limits on
             a sample count, and `token_limit="1m"` is the same as 1000000.
-        judge: The judge that a log's scores name. By default, `judge_name` of the grader.
+        judge: The judge that a log's scores name. By default, today's with that grader.
         version: The task's version in a log. By default, that of the record's description.
         packages: The versions of the packages that wrote a log.
     """
-    if judge is None and record.spec.judged:
-        judge = judge_name(grader.model if grader else None)
-    score = record.spec.score
-    judge_settings: dict[str, Any] = {"scorer": score.digest} if score else {}
+    kind = kind_of(record.spec)
+    judge = judge or kind.judge(grader.model if grader else None)
+    judge_settings = kind.scorer_settings
     if grader and grader.model == grader_of(judge):
         judge_settings = generation_settings(grader.config, grader.args, None)
     settings = generation_settings(model.config, model.args, model.base_url)

@@ -16,6 +16,7 @@ from inspect_ai.model import ModelConfig, ModelUsage
 from pydantic import BaseModel
 
 from promoral_inspect.datasets.items import COLUMN_PREFIX
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.store.archive import Json, read_summaries
 from promoral_inspect.store.identity import Run, identify_run
@@ -321,8 +322,8 @@ def run_of(
         model=spec.model, config=config, args=spec.model_args, base_url=spec.model_base_url
     )
     grader = bound_grader(header)
-    if judge is None and not (grader or record.description) and record.spec.judged:
-        judge = RULES
+    if judge is None and not (grader or record.description):
+        judge = kind_of(record.spec).judge() and RULES
     return identify_run(
         record,
         _strategy(header, stamp),

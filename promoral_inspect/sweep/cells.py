@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from promoral_inspect.datasets import Item, ItemSet
 from promoral_inspect.datasets.demonstrations import development_items
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import ChangedItem, Perturbation
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
@@ -14,7 +15,7 @@ from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.rehearsal import STAND_IN, Call, rehearse
 from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.identity import Run, generation_settings, identify_run
-from promoral_inspect.store.records import RunRecord, Selection, fingerprint, judge_name
+from promoral_inspect.store.records import RunRecord, Selection, fingerprint
 from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.task_spec import Framing, TaskSpec
 from promoral_inspect.tasks.composition import perturbed_record
@@ -83,10 +84,10 @@ class Cell:
     @cached_property
     def run(self) -> Run:
         """The run that the analysis will find in this cell's logs."""
-        suite = self.spec.suite
-        model = self.model.config({**(suite.settings if suite else {}), "temperature": 0})
+        kind = kind_of(self.spec)
+        model = self.model.config({**kind.settings, "temperature": 0})
         grader = self.grader.config({}) if self.grader else None
-        judge = judge_name(grader.model, True) if grader and self.only_unsure else None
+        judge = kind.judge(grader.model if grader else None, self.only_unsure)
         strategy = self.solver.record(self.spec)
         return identify_run(self.record, strategy, model, grader, self.limits, judge=judge)
 

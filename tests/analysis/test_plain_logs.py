@@ -81,6 +81,16 @@ def test_one_id_with_two_inputs_is_two_items_even_if_they_differ_only_at_the_end
     assert any("of 1 of its sample ids" in note for note in table.attrs["notes"])
 
 
+def test_the_run_that_started_first_is_the_baseline(tmp_path):
+    eval(
+        [echo("Be quick."), echo("Be careful.")],
+        model=model("a"),
+        log_dir=str(tmp_path),
+        max_tasks=1,
+    )
+    assert ["quick" in name for _, name in read_results(tmp_path).order] == [True, False]
+
+
 def test_another_score_can_be_named_and_lower_can_be_better(logs):
     for name in ("length", "style.length", "style"):
         results = read_results(logs[0], score=name, lower_is_better=True)

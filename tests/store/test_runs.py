@@ -31,10 +31,11 @@ def names(*runs):
 
 def test_a_new_version_or_judge_is_another_run_on_the_same_replies():
     for old, new in ((run(), run(version="2")), (run(judge=RULES), run(judge=judge_name(None)))):
-        assert (old.replies, new.updates(old), old.updates(new)) == (new.replies, True, False)
+        assert old.replies == new.replies
+        assert list(join_logs([log(old), log(new)]).runs) == [new.id]
         assert old.id != new.id
     assert run(judge="openai/o3").id == run(judge="openai/o3", version="2").id
-    assert not run(judge=judge_name(None)).updates(run(judge="openai/o3"))
+    assert len(join_logs([log(run(judge="openai/o3")), log(run(judge=judge_name(None)))]).runs) == 2
 
 
 def test_an_earlier_reading_is_left_out_only_once_all_of_it_is_read_again():

@@ -1,12 +1,13 @@
 """A study's grid of models, tasks, prompts and strategies, checked before anything is spent."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from promoral_inspect.datasets import ItemSet
 from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.kinds import TaskKind, kind_of
+from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.perturbations.finding import find_perturbations
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
@@ -24,7 +25,6 @@ from promoral_inspect.sweep.planning.system_prompts import (
 from promoral_inspect.sweep.planning.task_items import items_of
 from promoral_inspect.sweep.study import ModelEntry, StrategyEntry, Study
 from promoral_inspect.sweep.study_task import TaskEntry
-from promoral_inspect.task_spec import Kind, TaskSpec
 from promoral_inspect.tasks.arguments import findable, located, system_message
 from promoral_inspect.tasks.composition import run_record
 from promoral_inspect.tasks.examples import wants_demonstrations
@@ -43,15 +43,14 @@ def cells_of(study: Study) -> list[Cell]:
     for entry in strategies_of(study):
         with at(entry):
             solvers.append((entry, find_strategy(entry.strategy, entry.all_options)))
+    rewriter = study.rewriter.model if study.rewriter else None
+    perturbations = find_perturbations(study.perturb, rewriter)
     cells = []
     for task in study.tasks:
         chosen = [(e, solver) for e, solver in solvers if e.tasks is None or task.label in e.tasks]
         notes = notes_on_prompts(study)
-        if (
-            task.of_another_suite
-            and not task.demonstrations
-            and "strategies" not in study.model_fields_set
-        ):
+        by_default = "strategies" not in study.model_fields_set
+        if task.of_another_suite and by_default and not task.demonstrations:
             left_out = [entry.strategy for entry, solver in chosen if wants_demonstrations(solver)]
             chosen = [(entry, solver) for entry, solver in chosen if entry.strategy not in left_out]
             notes += [
@@ -64,12 +63,20 @@ def cells_of(study: Study) -> list[Cell]:
             )
         with at(task):
             source = items_of(study, task, [solver for _, solver in chosen])
+        source = replace(source, notes=(*source.notes, *notes))
+        changes = () if kind_of(source.spec).why_not_perturbed else perturbations
         for entry, solver in chosen:
             with at(entry):
                 for prompt in prompts_for(entry, prompts):
-                    cells += _cells(study, task, source, entry, solver, prompt, notes)
+                    cells += _cells(study, task, source, entry, solver, prompt, changes)
     _check_grid(study, cells)
-    return _with_perturbations(study, cells)
+    if perturbations and not any(cell.perturbations for cell in cells):
+        raise InputError(kind_of(cells[0].spec).why_not_perturbed)
+    # A user's function that fails on some item must do so before any token is spent.
+    for cell in {cell.task: cell for cell in cells}.values():
+        for one, item in product(cell.perturbations, cell.items):
+            one.apply(cell.spec, item)
+    return cells
 
 
 def _cells(
@@ -79,10 +86,10 @@ def _cells(
     entry: StrategyEntry,
     solver: Strategy | Borrowed,
     prompt: Prompt,
-    notes: Sequence[str],
+    perturbations: tuple[Perturbation, ...],
 ) -> list[Cell]:
     own, context = solver.record(source.spec), system_message(study.context)
-    grader = None if source.spec.kind is Kind.LABELS else study.grader
+    kind = kind_of(source.spec)
     is_variant = (entry.options or entry.system_prompt) and not entry.template
     base = entry.base or (own.name if is_variant else None)
     shown = {
@@ -91,57 +98,34 @@ def _cells(
         "seeds": (study.seed,),
     }
     record = run_record(source, paragraphs(prompt.text, context) or None, prompt.name)
+    options = {k: located(v) if k == "demonstrations" else v for k, v in entry.all_options.items()}
     return [
         Cell(
             model=model,
-            grader=grader,
+            grader=kind.graded_by(study.grader, None),
             strategy=findable(entry.strategy),
-            options={
-                k: located(v) if k == "demonstrations" else v for k, v in entry.all_options.items()
-            },
+            options=options,
             solver=solver,
-            source=replace(source, notes=(*source.notes, *notes)),
+            source=source,
             items=source.items[: task.limit or study.limit],
-            record=record.model_copy(
-                update=shown | {"model_label": model.name} | _prices(model, grader, source.spec)
-            ),
+            record=record.model_copy(update=shown | _about(model, study.grader, kind)),
             limits=study.inspect,
             place=(number, strategies_of(study).index(entry)),
             prompt=prompt.text,
             context=context,
-            only_unsure=study.only_unsure and source.spec.judged,
+            only_unsure=study.only_unsure and kind.judge() is not None,
+            perturbations=perturbations,
+            rewriter=study.rewriter,
         )
         for number, model in enumerate(study.models)
         if task.models is None or _is_among(model, task.models)
     ]
 
 
-def _prices(model: ModelEntry, grader: ModelEntry | None, spec: TaskSpec) -> dict[str, Any]:
+def _about(model: ModelEntry, grader: ModelEntry | None, kind: TaskKind) -> dict[str, Any]:
     """A grader that another suite's task names by itself is counted at the model's price."""
-    judge = grader or (model if spec.suite else None)
-    return {"price": model.price, "grader_price": judge.price if judge else None}
-
-
-def _with_perturbations(study: Study, cells: list[Cell]) -> list[Cell]:
-    perturbations = find_perturbations(
-        study.perturb, study.rewriter.model if study.rewriter else None
-    )
-    ours = {cell.task: cell for cell in cells if not cell.spec.suite}
-    if perturbations and not ours:
-        raise InputError(
-            "Another suite's task cannot be perturbed, because its own solver writes its prompts. "
-            "Leave out --perturb."
-        )
-    # A user's function that fails on some item must do so before any token is spent.
-    for cell, one in product(ours.values(), perturbations):
-        for item in cell.items:
-            one.apply(cell.spec, item)
-    return [
-        cell
-        if cell.spec.suite
-        else replace(cell, perturbations=perturbations, rewriter=study.rewriter)
-        for cell in cells
-    ]
+    judge = kind.graded_by(grader, model)
+    return {"model_label": model.name, "price": model.price, "grader_price": judge and judge.price}
 
 
 def _is_among(model: ModelEntry, names: list[str]) -> bool:
