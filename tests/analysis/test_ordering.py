@@ -49,7 +49,8 @@ def history(commands):
     ],
 )
 def test_only_a_sweep_that_compares_with_the_earlier_candidates_reorders_them(commands, order):
-    assert [name for _, name in join_logs(history(commands)).order] == order.split()
+    results = join_logs(history(commands), candidates=True)
+    assert [name for _, name in results.order] == order.split()
 
 
 def test_a_sweep_records_its_order_before_the_first_call_and_only_if_it_is_new(server, tmp_path):
