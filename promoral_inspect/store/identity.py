@@ -11,7 +11,6 @@ from inspect_ai.log import EvalConfig
 from inspect_ai.model import GenerateConfig, ModelConfig
 
 from promoral_inspect.kinds import kind_of
-from promoral_inspect.parsing.refusal_judge import JUDGE_NAME
 from promoral_inspect.store.records import (
     RunRecord,
     StrategyRecord,
@@ -151,19 +150,6 @@ class Run:
     def scale(self) -> tuple[object, ...]:
         """What the run's scores measure. Runs that differ here cannot be ranked together."""
         return kind_of(self.spec).scale
-
-    def updates(self, other: "Run") -> bool:
-        """Return whether this run is a later release's reading of the same replies as `other`."""
-        same = (self.replies, self.record.data) == (other.replies, other.record.data)
-        free = not (self.graded or other.graded or self.record.imported)
-        return (
-            same and free and self.judge_settings == other.judge_settings and self._age < other._age
-        )
-
-    @property
-    def _age(self) -> tuple[bool, int]:
-        version = int(self.task_version) if self.task_version.isdecimal() else 0
-        return self.judge != JUDGE_NAME, -version
 
 
 def identify_run(

@@ -16,6 +16,7 @@ from promoral_inspect.sweep.planning.rewrites import (
     pending_rewrites,
     with_rewrites,
 )
+from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.study import Study
 
 FIRST_STEP = 8
@@ -32,7 +33,7 @@ def buy_all(coordinator: Coordinator) -> None:
     size = FIRST_STEP if perturbed and coordinator.study.capped and not coordinator.batched else end
     count_perturbed(coordinator)
     while True:
-        size = end if coordinator.stop else size
+        size = end if coordinator.brakes.stop else size
         wanted = {cell: min(size, len(cell.items)) for cell in cells}
         coordinator.buy(wanted)
         buy_perturbed(coordinator, wanted)
@@ -62,7 +63,6 @@ def buy_perturbed(coordinator: Coordinator, wanted: Mapping[Cell, Wanted]) -> No
     if not any(cell.perturbations for cell in wanted):
         return
     count_perturbed(coordinator)
-    coordinator.refresh()
     study, ledger = coordinator.study, coordinator.ledger
     todo: dict[Cell, list[ChangedItem]] = {}
     for cell, some in wanted.items():
@@ -81,7 +81,7 @@ def buy_perturbed(coordinator: Coordinator, wanted: Mapping[Cell, Wanted]) -> No
     if (rewriter := study.rewriter) and (pending := pending_rewrites(todo)):
         made = made_rewrites(pending, lambda prompts: coordinator.ask(rewriter, PURPOSE, prompts))
         if lacking := len(pending) - len(made):
-            why = coordinator.setup_shortfall(rewriter).message
+            why = coordinator.shortfall(SetupCalls(rewriter, PURPOSE)).message
             coordinator.progress.say(f"{lacking:,} rewrites are still to be made: {why}")
         todo = {cell: with_rewrites(cell, items, made) for cell, items in todo.items()}
     coordinator.buy(todo)
