@@ -78,6 +78,11 @@ def disturb(server, folder, connections, how, calls):
     process.communicate()
 
 
+def logs_in(folder: Path) -> int:
+    """Count the logs that hold replies."""
+    return sum("_study_" not in path.name for path in (folder / "logs").glob("*.eval"))
+
+
 def kill_while_merging(server, folder, connections):
     """Kill the sweep as soon as it has written one more merged log. Count the logs left."""
 
@@ -90,7 +95,7 @@ def kill_while_merging(server, folder, connections):
     wait_for(lambda: merged() - before, process)
     process.kill()
     process.communicate()
-    return len(list((folder / "logs").glob("*.eval")))
+    return logs_in(folder)
 
 
 def main():
@@ -122,7 +127,7 @@ def main():
         ends.append(len(server.requests))
         result = json.loads(start(server, folder, "logs").communicate()[0])
         same = outcomes(load_results(folder / "logs")) == outcomes(load_results(folder / "calm"))
-        logs = len(list((folder / "logs").glob("*.eval")))
+        logs = logs_in(folder)
 
     last = {request.text: request for request in answered(server)}
     twice = [bool(r.tokens) and last[r.text] is not r for r in server.requests]

@@ -11,9 +11,10 @@ from promoral_inspect.store.log_reading import Log
 def candidate_order(logs: Sequence[Log], runs: Mapping[str, Run]) -> tuple[Name, ...]:
     """Return the names of the candidates in the order in which they were given.
 
-    A command that names several candidates puts them before all that they have been compared
-    with. One that names a single candidate, or only some that were never compared with the
-    baseline, adds challengers. A run that no record names takes its place when it starts.
+    After a sweep of `v1` and `v2`, a sweep of `v2` and `v3` makes `v2` the first: a command that
+    names several candidates puts them before those that any of them was compared with. A sweep of
+    `v2` alone, or of `v3` and `v4`, only adds challengers. A run that no record names takes its
+    place when it starts.
 
     Last come the runs that have lost their name to a later one, the prompts that `improve` wrote,
     and the paper's results: none of them is what the user has now.

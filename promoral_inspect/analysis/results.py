@@ -233,11 +233,11 @@ def _set_aside(runs: Mapping[str, Run]) -> dict[str, set[str]]:
 
 
 def _read_again(runs: Mapping[str, Run], rows: Mapping[Key, Row]) -> set[str]:
-    """The runs that no grader read, and all of whose replies a newer such run has read again."""
+    """The runs whose reading was free, and all of whose replies a newer one has read again."""
     free = {
         key: (run.replies, run.record.data, repr(run.judge_settings))
         for key, run in runs.items()
-        if not run.graded
+        if not (run.graded or run.record.imported)
     }
     newest = {same: key for key, same in free.items()}
     later = {key: newest[same] for key, same in free.items() if key != newest[same]}
@@ -303,8 +303,11 @@ def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, bool]:
     lacks = {}
     for log in logs:
         if unscored := sum(bool(row.get("unscored")) for row in log.rows):
-            note = f"{log.path} has {unscored} replies without a score of ours, which count as"
-            lacks[f"{note} errors. Score them with inspect score."] = True
+            note = (
+                f"{log.path} has {unscored} replies without a score of ours, which count as "
+                "errors. Score them with inspect score."
+            )
+            lacks[note] = True
         if log.record and log.header and log.header.status != "success":
             epochs = range(1, (log.header.eval.config.epochs or 1) + 1)
             asks = list(product(map(str, log.header.eval.dataset.sample_ids or []), epochs))
@@ -313,8 +316,11 @@ def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, bool]:
             )
             rest = f"{missing} have no result" if log.runs else "it holds no result"
             rest = rest if missing else "all have a result, here or in later logs"
-            note = f"{log.path} is unfinished ({log.header.status}). Of the {len(asks)} items"
-            lacks[f"{note} that it was to ask, {rest}."] = bool(missing)
+            note = (
+                f"{log.path} is unfinished ({log.header.status}). Of the {len(asks)} items that "
+                f"it was to ask, {rest}."
+            )
+            lacks[note] = bool(missing)
     return lacks
 
 
