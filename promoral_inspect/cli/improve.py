@@ -8,11 +8,11 @@ from contextlib import redirect_stdout
 
 from promoral_inspect.cli.study_flags import (
     add_study_flags,
-    count,
     start_workers_early,
     study_settings,
 )
 from promoral_inspect.cli.subparsers import Subparsers
+from promoral_inspect.sweep.flags import count
 
 OWN = ("proposer", "out", "max_proposals", "max_prompt_tokens", "margin", "beta")
 

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from promoral_inspect.sweep.progress import silence
 
     if args.dry_run:
-        estimates = dry_run(args.study, **{"quiet": False} | study_settings(args))
+        estimates = dry_run(args.study, quiet=False, **study_settings(args))
         total = _total(estimates)
         left = {"cells": [asdict(cell) for cell in estimates], "total": asdict(total)}
         print(json.dumps(left)) if args.json else _print_estimates(estimates, total)

@@ -1,14 +1,13 @@
 """What all parts of a study share: lenient keys, and mistakes that point at their line."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, model_validator
 
 from promoral_inspect.errors import InputError, unknown_name
-
-Positive = Annotated[int, Field(ge=1)]
 
 
 class Mistake(ValueError):
@@ -34,25 +33,26 @@ class Entry(BaseModel):
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
     main: ClassVar[str]
+    not_in_files: ClassVar[tuple[str, ...]] = ("place",)
 
     place: str | None = Field(default=None, exclude=True)
     """Where in a study file it was written."""
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, given: Any) -> Any:
+    def _known_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, str):
             return cls.completed({cls.main: given})
         if not isinstance(given, Mapping):
             return given
-        valid = [name for name in cls.model_fields if name != "place"]
+        valid = sorted(cls.model_fields.keys() - cls.not_in_files)
         entry = {}
         for key, value in given.items():
             name = spelt(key)
-            if name not in cls.model_fields:
+            if name not in (valid if info.context else cls.model_fields):
                 raise Mistake(unknown_name("key", key, valid), str(key))
             if value is not None:
-                entry[name] = value
+                entry[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
         return cls.completed(entry)
 
     @classmethod

@@ -5,33 +5,37 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from inspect_ai.model import GenerateConfig, ModelConfig
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from promoral_inspect.errors import unknown_name
 from promoral_inspect.solvers.catalogue import STRATEGIES
 from promoral_inspect.store.records import Price
-from promoral_inspect.sweep.entries import Entry, Mistake, Positive, listed
-from promoral_inspect.sweep.study_task import TaskEntry, built_in_name
+from promoral_inspect.sweep.entries import Entry, Mistake, listed
+from promoral_inspect.sweep.flags import names
+from promoral_inspect.sweep.inspect_options import check_settings, checked_options
+from promoral_inspect.sweep.settings import (
+    Asked,
+    Budget,
+    Compared,
+    Positive,
+    Proposing,
+    Running,
+    Scoring,
+)
+from promoral_inspect.sweep.study_paths import Folder, NameOrCode, TextOrFile, data_file
+from promoral_inspect.sweep.study_task import FOR_ALL_TASKS, TaskEntry, built_in_name
 from promoral_inspect.task_spec import built_in_tasks
-
-
-def check_settings(settings: Mapping[str, Any]) -> None:
-    """Raise `Mistake` at the first generation setting that Inspect would not take."""
-    for name, value in settings.items():
-        if name not in GenerateConfig.model_fields:
-            raise Mistake(
-                unknown_name("generation setting", name, GenerateConfig.model_fields), name
-            )
-        try:
-            GenerateConfig(**{name: value})
-        except ValidationError as error:
-            raise Mistake(
-                f"{name} cannot be {value!r}. {error.errors()[0]['msg']}.", name
-            ) from None
-
 
 OTHER_MODELS = ("grader", "rewriter", "proposer")
 """The keys of a study that name a model which is not under test."""
+
+
+def _not_negative(price: Price) -> Price:
+    if not (price.input >= 0 and price.output >= 0):
+        raise Mistake("A price is dollars for a million tokens, and cannot be negative.")
+    return price
+
+
+CheckedPrice = Annotated[Price, AfterValidator(_not_negative)]
 
 
 class ModelEntry(Entry):
@@ -46,7 +50,7 @@ class ModelEntry(Entry):
     settings: dict[str, Any] = Field(default_factory=dict)
     reasoning_effort: list[str] = Field(default_factory=list)
     max_connections: Positive | None = None
-    price: Price | None = None
+    price: CheckedPrice | None = None
 
     @field_validator("reasoning_effort", mode="before")
     @classmethod
@@ -60,13 +64,6 @@ class ModelEntry(Entry):
     def _settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
         check_settings(settings)
         return settings
-
-    @field_validator("price")
-    @classmethod
-    def _price(cls, price: Price | None) -> Price | None:
-        if price and not (price.input >= 0 and price.output >= 0):
-            raise Mistake("A price is dollars for a million tokens, and cannot be negative.")
-        return price
 
     @property
     def label(self) -> str:
@@ -105,11 +102,11 @@ class StrategyEntry(Entry):
 
     main = "strategy"
 
-    strategy: str = "template"
+    strategy: NameOrCode = "template"
     name: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     template: str | None = None
-    system_prompt: str | None = None
+    system_prompt: TextOrFile | None = None
     base: str | None = None
     tasks: list[str] | None = None
     """It runs on only these of the study's tasks."""
@@ -118,6 +115,11 @@ class StrategyEntry(Entry):
     @classmethod
     def _known(cls, tasks: Any) -> list[str]:
         return [built_in_name(str(task)) or str(task) for task in listed(tasks)]
+
+    @field_validator("options")
+    @classmethod
+    def _from_the_folder(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return {k: data_file(v, info) if k == "demonstrations" else v for k, v in options.items()}
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -133,14 +135,17 @@ class StrategyEntry(Entry):
         return self.options | ({"prompt": self.template} if self.template else {})
 
 
-class Study(Entry):
-    """A whole study. `docs/sweeps.md` explains each key."""
+class Study(Entry, Compared, Asked, Scoring, Budget, Running, Proposing):
+    """A whole study, with the settings of `sweep/settings.py`. `docs/sweeps.md` explains each key.
+
+    A setting appears here only if it is held in a narrower form than it may be given in.
+    """
 
     main = "models"
+    not_in_files = ("place", "sources", "prices")
 
     models: list[ModelEntry] = Field(default_factory=list)
     grader: ModelEntry | None = None
-    only_unsure: bool = False
     rewriter: ModelEntry | None = None
     proposer: ModelEntry | None = None
     tasks: list[TaskEntry] = Field(
@@ -150,20 +155,12 @@ class Study(Entry):
     strategies: list[StrategyEntry] = Field(
         default=[StrategyEntry(strategy=name) for name in STRATEGIES], min_length=1
     )
-    system_prompt: str | list[str] | dict[str, str] | None = None
-    context: str | None = None
-    perturb: list[str] = Field(default_factory=list)
-    balanced: bool = False
+    system_prompt: TextOrFile | list[TextOrFile] | dict[str, TextOrFile] | None = None
+    context: TextOrFile | None = None
+    perturb: list[NameOrCode] = Field(default_factory=list)
+    prices: dict[str | None, CheckedPrice] = Field(default_factory=dict)
+    log_dir: Folder = "logs"
     batch: bool = False
-    limit: Positive | None = None
-    epochs: Positive = 1
-    seed: int = 0
-    log_dir: str = "logs"
-    max_connections: Positive | None = None
-    workers: Positive | None = None
-    scheduler: str | None = None
-    budget_tokens: Positive | None = None
-    budget_usd: Annotated[float, Field(gt=0)] | None = None
     inspect: dict[str, Any] = Field(default_factory=dict)
     """Inspect's own options: generation settings, and arguments of `eval`."""
 
@@ -171,10 +168,14 @@ class Study(Entry):
 
     @field_validator("perturb", mode="before")
     @classmethod
-    def _with_commas(cls, names: Any) -> list[str]:
-        return [
-            part.strip() for name in listed(names) for part in str(name).split(",") if part.strip()
-        ]
+    def _with_commas(cls, given: Any) -> list[str]:
+        return names(listed(given))
+
+    @field_validator("inspect")
+    @classmethod
+    def _options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        ours = cls.model_fields.keys() - {"place", "inspect"}
+        return checked_options(options, [*ours, *FOR_ALL_TASKS, "dry_run"])
 
     @property
     def capped(self) -> bool:

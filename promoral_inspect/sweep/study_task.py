@@ -1,23 +1,27 @@
 """One task of a study: a built-in one, a file of the user's, or another suite's."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import ValidationInfo, field_validator, model_validator
 
 from promoral_inspect.errors import unknown_name
 from promoral_inspect.inspect_compat import is_registered_task
-from promoral_inspect.sweep.entries import Entry, Mistake, Positive, listed, spelt
+from promoral_inspect.sweep.entries import Entry, Mistake, listed, spelt
+from promoral_inspect.sweep.settings import Examples, OtherSuite, OwnFile, OwnLabels, Positive
+from promoral_inspect.sweep.study_paths import DataFile, NameOrCode, data_file
 from promoral_inspect.task_spec import built_in_tasks
 from promoral_inspect.tasks.arguments import stem_of
 from promoral_inspect.tasks.own import LABELS_TASK, REFUSALS_TASK, are_refusal_labels, meanings_of
 from promoral_inspect.tasks.suites import suite_name
 
 OWN_KINDS = (LABELS_TASK, REFUSALS_TASK)
-FILE_KEYS = ("source", "split", "length", "columns", "label_map", "encoding")
-LABEL_KEYS = ("labels", "question", "positive", "answer_format", "subject")
-SUITE_KEYS = ("args", "score", "lower_is_better")
-FOR_ALL_TASKS = (*FILE_KEYS[3:], *LABEL_KEYS, *SUITE_KEYS, "demonstrations")
+READING_KEYS, LABEL_KEYS, SUITE_KEYS, EXAMPLE_KEYS = (
+    [field.name for field in fields(group)] for group in (OwnFile, OwnLabels, OtherSuite, Examples)
+)
+FILE_KEYS = ("source", "split", "length", *READING_KEYS)
+FOR_ALL_TASKS = (*READING_KEYS, *LABEL_KEYS, *SUITE_KEYS, *EXAMPLE_KEYS)
 """The keys that a caller can give once, for every task that takes them."""
 
 
@@ -31,29 +35,18 @@ def _ours(name: str) -> str:
     return spelt(name).removeprefix("promoral_inspect/")
 
 
-class TaskEntry(Entry):
+class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
     """A task, and which of its items are asked. `docs/own-tasks.md` explains each key."""
 
     main = "task"
 
-    task: str = ""
+    task: NameOrCode = ""
     name: str | None = None
     source: Any = None
     limit: Positive | None = None
     split: str | None = None
     length: str | None = None
-    columns: dict[str, str] | None = None
-    label_map: dict[Any, Any] | None = None
-    encoding: str | None = None
-    demonstrations: str | None = None
-    labels: Any = None
-    question: str | None = None
-    positive: str | list[str] | None = None
-    answer_format: str | None = None
-    subject: str | None = None
-    args: dict[str, Any] | None = None
-    score: str | None = None
-    lower_is_better: bool = False
+    demonstrations: DataFile | None = None
     models: list[str] | None = None
     """Only these of the study's models are asked."""
 
@@ -87,10 +80,11 @@ class TaskEntry(Entry):
 
     @field_validator("source")
     @classmethod
-    def _a_source(cls, source: Any) -> Any:
+    def _a_source(cls, source: Any, info: ValidationInfo) -> Any:
         if isinstance(source, list | Mapping):
             raise Mistake("A task has one source. Give each further file a task of its own.")
-        return source if source is None or hasattr(source, "column_names") else str(source)
+        in_memory = source is None or hasattr(source, "column_names")
+        return source if in_memory else data_file(str(source), info)
 
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:
@@ -128,7 +122,7 @@ class TaskEntry(Entry):
         """Return whether a key applies to this kind of task."""
         if key in LABEL_KEYS:
             return self.task == LABELS_TASK or (key == "labels" and self.task == REFUSALS_TASK)
-        return key == "demonstrations" or (key in SUITE_KEYS) == self.of_another_suite
+        return key in EXAMPLE_KEYS or (key in SUITE_KEYS) == self.of_another_suite
 
     def takes_from_caller(self, key: str) -> bool:
         """Return whether a key that is given for all tasks applies. Some are only for files."""
