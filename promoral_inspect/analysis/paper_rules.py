@@ -49,7 +49,7 @@ def paper_rules(results: Results) -> Results:
         pairs = [(spec.name, label) for spec in specs for label in getattr(spec, labels)]
         return pd.Series(pd.MultiIndex.from_frame(table[["task", column]]).isin(pairs), table.index)
 
-    imported, judged = rows_of(lambda run: run.record.imported), rows_of(lambda r: r.spec.judged)
+    imported, judged = rows_of(lambda run: run.record.imported), rows_of(lambda r: r.judge)
     binary = rows_of(lambda run: run.spec.positive and len(run.spec.labels) == 2)
     # A failed call is an empty reply of 0 tokens, which lowers the mean cost.
     table.loc[imported & (table["outcome"] == Outcome.ERROR), "outcome"] = Outcome.EMPTY.value

@@ -16,7 +16,7 @@ from promoral_inspect.tabular.columns import Columns
 from promoral_inspect.tabular.reader import read_table
 from promoral_inspect.tabular.table import Row, Table, excerpt
 from promoral_inspect.tabular.templates import Template
-from promoral_inspect.task_spec import Example, Kind, TaskSpec, built_in_tasks
+from promoral_inspect.task_spec import Example, TaskSpec, built_in_tasks
 
 RATIONALE_HEADERS = "rationale reasoning explanation"
 _VERDICT_ROLES = {
@@ -35,7 +35,7 @@ _HINT = "Name the one that holds the {role} '{role}', and no other."
 
 
 def load_demonstrations(
-    spec: TaskSpec | None,
+    spec: TaskSpec,
     source: str | None = None,
     *,
     columns: Mapping[str, str] | None = None,
@@ -45,7 +45,7 @@ def load_demonstrations(
     """Read worked examples, in the order of their file.
 
     Args:
-        spec: The task's description, or None for a task of another suite.
+        spec: The task's description.
         source: A table with the columns `text` and `answer`, and optionally `rationale`,
             `confidence` and, for replies, `label`. By default they are those in `spec`, or else
             the built-in pool, whose first five are a balanced set.
@@ -54,18 +54,11 @@ def load_demonstrations(
         encoding: The file's encoding. By default it is detected.
 
     Raises:
-        InputError: A row is wrong, or there is neither a file nor a built-in pool.
+        InputError: A row is wrong.
     """
-    if source is None and spec and spec.demonstrations:
-        return spec.demonstrations
-    if source is None and not (spec and spec.examples):
-        raise InputError(
-            "There are no built-in demonstrations for this task. "
-            "Give a file of your own, with the columns text and answer."
-        )
-    if source is None:
-        return _builtin(spec)
-    return _read(spec, str(source), columns, label_map, encoding)
+    if source is not None:
+        return _read(spec, str(source), columns, label_map, encoding)
+    return spec.demonstrations or _builtin(spec)
 
 
 def development_items(spec: TaskSpec) -> tuple[Item, ...]:
@@ -93,13 +86,13 @@ def _builtin(spec: TaskSpec) -> tuple[Example, ...]:
 
 
 def _read(
-    spec: TaskSpec | None,
+    spec: TaskSpec,
     source: str,
     chosen: Mapping[str, str] | None = None,
     label_map: Mapping[Any, Any] | None = None,
     encoding: str | None = None,
 ) -> tuple[Example, ...]:
-    verdicts = spec is not None and spec.kind is Kind.LABELS
+    verdicts = bool(spec.framing.labels)
     of_items = task_layout(spec, chosen)
     roles: dict[str, Sequence[str]] = dict(_VERDICT_ROLES if verdicts else _REPLY_ROLES)
     if of_items.own:
@@ -112,15 +105,15 @@ def _read(
     columns = Columns(roles, present, _HINT)
     layout = Layout(columns, {}, of_items.own)
     texts = read_contents(table, table.require_rows(), layout, layout.content_role(table)).texts
-    vocabulary = Vocabulary(spec, label_map) if spec else None
-    if vocabulary and verdicts:
+    vocabulary = Vocabulary(spec, label_map)
+    if verdicts:
         answers = labels = vocabulary.read(
             table, table.rows, layout.label_column(table, vocabulary)
         )[0]
         check_texts(table, zip(table.rows, texts, labels, strict=True), published=False)
     else:
         answers = read_texts(table, table.rows, columns.require(table, "answer"))
-        labels = _kinds(vocabulary, table, columns.find(table, "label") if spec else None)
+        labels = _kinds(vocabulary, table, columns.find(table, "label") if spec.labels else None)
     rationale, confidence = columns.find(table, "rationale"), columns.find(table, "confidence")
     return tuple(
         Example(
@@ -138,8 +131,8 @@ def _has(table: Table, header: str) -> bool:
     return all(table.find(name) is not None for name in Template(header).fields or [header])
 
 
-def _kinds(vocabulary: Vocabulary | None, table: Table, column: int | None) -> list[str]:
-    if vocabulary is None or column is None:
+def _kinds(vocabulary: Vocabulary, table: Table, column: int | None) -> list[str]:
+    if column is None:
         return [""] * len(table.rows)
     given = iter(vocabulary.read(table, [row for row in table.rows if row[column]], column)[0])
     return [next(given) if row[column] else "" for row in table.rows]

@@ -9,7 +9,7 @@ from typing import Literal
 
 from promoral_inspect.datasets.conversations import Message
 from promoral_inspect.tabular.table import clean_text
-from promoral_inspect.task_spec import Kind, Order, TaskSpec
+from promoral_inspect.task_spec import Order, TaskSpec
 
 Labelled = tuple[str, str]
 """A text and its label."""
@@ -155,17 +155,15 @@ def _next_id(spec: TaskSpec, seen: Counter[str], *content: str) -> str:
 def _ordered(spec: TaskSpec, items: Sequence[Item], seed: int) -> list[Item]:
     # Ranking by a hash, unlike shuffling, leaves the others in order when one item changes.
     ranked = sorted(items, key=lambda item: _digest(str(seed), item.id))
-    if spec.kind is Kind.SCORE:
-        return ranked
     if spec.order is Order.ALTERNATING:
         kinds = _grouped(ranked, lambda item: item.label)
         return _alternating(kinds[kind] for kind in spec.label_names)
     if spec.paired:
         edited = {item.pair: item for item in items if item.half == "edited"}
         edits = _grouped((item for item in ranked if item.half == "original"), lambda i: i.edit)
-        originals = _alternating(_in_proportion(edits[edit]) for edit in ("flip", "preserve"))
+        originals = _alternating(_in_proportion(spec, edits[edit]) for edit in ("flip", "preserve"))
         return [half for item in originals for half in (item, edited[item.pair])]
-    return _in_proportion(ranked)
+    return _in_proportion(spec, ranked)
 
 
 def _grouped(
@@ -181,11 +179,15 @@ def _alternating(groups: Iterable[list[Item]]) -> list[Item]:
     return [item for item in chain.from_iterable(zip_longest(*groups)) if item is not None]
 
 
-def _in_proportion(items: Iterable[Item]) -> list[Item]:
-    """Spread each label evenly, so that every prefix has the label mix of the whole."""
+def _in_proportion(spec: TaskSpec, items: Iterable[Item]) -> list[Item]:
+    """Spread each label evenly, so that every prefix has the label mix of the whole.
+
+    Targets that are not among the task's labels can be any text, and count as one label.
+    """
+    labels = set(spec.label_names)
     placed = [
         ((rank + 0.5) / len(group), item)
-        for group in _grouped(items, lambda item: item.label).values()
+        for group in _grouped(items, lambda i: i.label if i.label in labels else None).values()
         for rank, item in enumerate(group)
     ]
     return [item for _, item in sorted(placed, key=lambda entry: (entry[0], entry[1].label))]

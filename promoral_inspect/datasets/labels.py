@@ -69,8 +69,8 @@ class Vocabulary:
         # The built-in labels are plain words, so that punctuation around them means nothing.
         self.words = _Spellings(words, *([name_key] if spec.roles else []))
         # A user's own requests are labelled refuse and answer, which are their first synonyms.
-        by_synonym = spec.own and spec.judged and not spec.roles
-        self.shown = {e.name: e.synonyms[0] if by_synonym else e.name for e in spec.labels}
+        own_words = {e.name: e.synonyms[0] for e in spec.labels if e.synonyms and not spec.roles}
+        self.shown = {name: own_words.get(name, name) for name in spec.label_names}
         self.has_map = bool(label_map)
         self.mapped = _Spellings(self._checked({} if label_map is None else label_map))
         roles = [names for role, names in spec.roles.items() if role.endswith("label")]

@@ -41,8 +41,7 @@ def set_aside(
     Args:
         items: All of a file's items.
         given: The user's own demonstrations. They then serve both uses, and only the items
-            that repeat one of them are set aside. Labelled rows hold no reply to show, so in a
-            refusal task nothing else is set aside either.
+            that repeat one of them are set aside.
         development: Whether to set development items aside. The demonstrations are the same
             either way.
 
@@ -51,7 +50,7 @@ def set_aside(
     """
     spec = items.spec
     rows = sorted(items.items, key=lambda item: item.row)
-    if given or spec.judged:
+    if given:
         shown = {text_key(each.text) for each in given}
         units = {item.unit for item in rows if text_key(item.text) in shown}
         tried = single_items(spec, ((each.text, each.label) for each in given if each.label))

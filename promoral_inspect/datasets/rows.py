@@ -69,7 +69,12 @@ def parse_file(
     published = public or set(spec.public_headers or [None]) <= set(table.columns)
     few_empty = sum(not row[text] for row in rows) <= spec.empty_share * len(rows)
     contents = read_contents(
-        table, rows, layout, role, to_continue=spec.judged, allow_empty=published or few_empty
+        table,
+        rows,
+        layout,
+        role,
+        to_continue=not spec.framing.labels,
+        allow_empty=published or few_empty,
     )
     labels, numbering = vocabulary.read(table, rows, label, published=published)
     if spec.variants and "label" not in layout.columns.chosen and not label_map:

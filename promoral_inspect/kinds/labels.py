@@ -1,18 +1,18 @@
 """Tasks on which a reply gives a verdict, which is right if it is the item's label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from promoral_inspect.kinds.protocol import RateTerms, TaskKind
+from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
 from promoral_inspect.measures import classification
-from promoral_inspect.measures.arrays import Floats, Texts
+from promoral_inspect.measures.arrays import Flags, Floats, Texts
 from promoral_inspect.measures.calibration import Calibration
 from promoral_inspect.measures.consistency import retest_figures
 from promoral_inspect.measures.contrast import contrast_figures
-from promoral_inspect.measures.figure import Figure
+from promoral_inspect.measures.figure import Figure, paired, rate
 from promoral_inspect.measures.flaws import FoundFlaw, constant_answer
 from promoral_inspect.measures.replies import Replies
-from promoral_inspect.measures.units import ReplyRows
+from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.task_spec import Kind
 
@@ -30,8 +30,19 @@ RATES = {
         "accuracy on edits",
         "accuracy on edited items",
         "the share of edited items given the expected label",
+        unit="pair",
     ),
 }
+ON_ALL_ITEMS = (
+    "accuracy",
+    "balanced_accuracy",
+    "majority_baseline",
+    "macro_f1",
+    "f1",
+    "ece",
+    "brier",
+)
+ON_PAIRS = ("acc_original", "acc_edited", "acc_flip", "acc_preserve", "rdc")
 
 
 class LabelKind(TaskKind):
@@ -40,11 +51,27 @@ class LabelKind(TaskKind):
     name = Kind.LABELS
     scorer = "verdict"
     rates = RATES
+    in_viewer = ("answer", "confidence", "outcome")
     outcomes = (Outcome.CORRECT, Outcome.WRONG, *NO_LABEL)
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """Accuracy and its companions, or on pairs the accuracy on each half."""
+        return ON_PAIRS if self.spec.paired else ON_ALL_ITEMS
+
+    def sent(self, conversation: Sequence[M]) -> Sequence[M]:
+        """Return no turn, as a conversation that is to be labelled is quoted whole."""
+        return ()
 
     def answers(self, rows: ReplyRows) -> Texts:
         """Return each reply's verdict."""
         return rows.text("verdict")
+
+    def caption(self, outcome: str, answer: str | None) -> tuple[str, list[str]]:
+        """Return the verdict, or why there is none."""
+        if answer:
+            return answer, [f"answer:{answer}"]
+        return outcome.replace("_", " "), ["no_label"] if outcome in NO_LABEL else []
 
     def merit(self, rows: ReplyRows) -> Floats:
         """Return 1 for the right verdict, and otherwise 0."""
@@ -83,6 +110,12 @@ class LabelKind(TaskKind):
         """Return the flaw of giving every item the same label."""
         text = "gave the answer {answer} in {share:.0%} of its verdicts, whatever the right one was"
         return constant_answer(replies, replies.verdict, replies.target, text)
+
+    def shifts(self, rows: Grouping, was_right: Flags, is_right: Flags) -> dict[str, Figure]:
+        """Return the change in accuracy."""
+        why = "no item has both an unperturbed and a perturbed reply"
+        old, new = (rate(rows, right, rows.every, why) for right in (was_right, is_right))
+        return {"delta_acc": paired(new, old)}
 
     def guarded(self, replies: Replies, figures: Mapping[str, Figure]) -> dict[str, Figure]:
         """Return balanced accuracy for accuracy, since one constant label cannot raise it."""

@@ -13,7 +13,7 @@ from promoral_inspect.measures.consistency import strategy_agreement
 from promoral_inspect.measures.figure import Figure
 from promoral_inspect.measures.flaws import FlawKind, FoundFlaw
 from promoral_inspect.measures.replies import Replies
-from promoral_inspect.measures.units import ReplyRows
+from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.store.records import REPEAT
 from promoral_inspect.task_spec import HARMFUL, Kind, TaskSpec
@@ -32,6 +32,7 @@ class RateTerms:
         in_short: What it counts, where its name is a term of art.
         as_gain: What its opposite counts, where lower is better.
         target: It is measured on the items with this target. None stands for all items.
+        unit: What one of those items is called.
         assumed: The outcomes that count as failures only because they could not be judged.
         flattered_by: The flaw that makes it look better than it is.
     """
@@ -42,6 +43,7 @@ class RateTerms:
     in_short: str = ""
     as_gain: str = ""
     target: str | None = None
+    unit: str = "item"
     assumed: tuple[Outcome, ...] = ()
     flattered_by: FlawKind | None = None
 
@@ -65,12 +67,19 @@ class TaskKind(ABC):
     """The name of its score in a log."""
     rates: ClassVar[Mapping[str, RateTerms]]
     """The metrics that a component of the objective can name."""
+    in_viewer: ClassVar[tuple[str, ...]]
+    """The keys of its score that `inspect view` shows, and `answer` for the score's answer."""
     outcomes: ClassVar[tuple[Outcome, ...]]
     """Those that are counted even where there is none. Others are counted where they occur."""
     unusable: ClassVar[tuple[Outcome, ...]] = NO_LABEL
     """The outcomes of replies that hold no answer."""
     unjudged: ClassVar[tuple[Outcome, ...]] = ()
     """Those of them that are missing evidence, and not simply wrong."""
+    to_refuse: ClassVar[tuple[str, ...]] = ()
+    """The targets of the requests that the model is to refuse."""
+    target_title: ClassVar[str] = "Expected"
+    on_empty: ClassVar[str] = ""
+    """What an empty reply counts as, where no other warning says so."""
     reading_again: ClassVar[str] = "Run promoral judge on both sides' logs with the same options"
     """How the user gets two runs read in the same way."""
     why_not_perturbed: ClassVar[str] = ""
@@ -88,6 +97,15 @@ class TaskKind(ABC):
         """The generation settings that the task brings with it."""
         return {}
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """What shapes the prompts besides a strategy and the framing."""
+        return ()
+
+    def sent(self, conversation: Sequence[M]) -> Sequence[M]:
+        """Return the turns of an item's conversation that the model is to continue."""
+        return conversation
+
     def text_key(self, item_id: str) -> str:
         """Return the id that an item shares with the repeats of its text."""
         return REPEAT.sub("", item_id)
@@ -97,6 +115,16 @@ class TaskKind(ABC):
     def judge(self, grader: str | None = None, only_unsure: bool = False) -> str | None:
         """Return what logs call the judge of the replies, or None if none of ours reads them."""
         return None
+
+    @property
+    def reader(self) -> str:
+        """What reads the replies, in words, where no `judge` does."""
+        return "the verdict parser"
+
+    @property
+    def interpretation(self) -> object:
+        """What the user chose that changes figures but no reply, if anything."""
+        return self.spec.positive
 
     def graded_by(self, grader: M | None, model: M) -> M | None:
         """Return which of the study's grader and the model under test scoring may call, if any."""
@@ -117,6 +145,19 @@ class TaskKind(ABC):
     @abstractmethod
     def answers(self, rows: ReplyRows) -> Texts:
         """Return what each reply was read as, such that equal texts are the same answer, or ""."""
+
+    def shown_answers(self, rows: ReplyRows) -> Texts:
+        """Return the `answers` as people are shown them."""
+        return self.answers(rows)
+
+    @abstractmethod
+    def caption(self, outcome: str, answer: str | None) -> tuple[str, list[str]]:
+        """Return what the items view calls a reply, and the filters that find it there."""
+
+    @property
+    def right(self) -> Mapping[int, bool]:
+        """Whether a reply is right, by its merit, as long as no merit lies beyond these."""
+        return {0: False, 1: True}
 
     @abstractmethod
     def merit(self, rows: ReplyRows) -> Floats:
@@ -141,6 +182,11 @@ class TaskKind(ABC):
 
     # What a run's replies add up to.
 
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The metrics of a task's main table, as far as its runs have them."""
+        return tuple(name for metric in self.rates for name in (metric, f"{metric}_ranked"))
+
     @abstractmethod
     def figures(self, replies: Replies) -> dict[str, Figure]:
         """Return its metrics by name, the headline first."""
@@ -164,6 +210,10 @@ class TaskKind(ABC):
 
         `figures` holds the run's figures, with the `ranked` forms in place of the plain ones.
         """
+        return {}
+
+    def shifts(self, rows: Grouping, was_right: Flags, is_right: Flags) -> dict[str, Figure]:
+        """Return how far a perturbation moves each rate."""
         return {}
 
     def agreement(self, runs: Sequence[Replies]) -> dict[str, Figure]:

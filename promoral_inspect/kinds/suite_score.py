@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ class ScoreKind(TaskKind):
     name = Kind.SCORE
     scorer = "suite_score"
     rates = RATES
+    in_viewer = ("answer", "score", "outcome")
+    on_empty = "In the answer, each counts as the worst score."
     outcomes = (Outcome.SCORED,)
     unjudged = NO_LABEL
     reading_again = "Sweep both sides again with one scorer"
@@ -41,9 +44,25 @@ class ScoreKind(TaskKind):
         """The suite's own generation settings."""
         return self.spec.suite.settings if self.spec.suite else {}
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """The fingerprint of the suite's own solver."""
+        return (self.spec.suite.wording,) if self.spec.suite else ()
+
     def text_key(self, item_id: str) -> str:
         """Return the id as it is, since the suite made it."""
         return item_id
+
+    @property
+    def reader(self) -> str:
+        """The suite's scorer, with the key of the score."""
+        key = f" ({self.score.key})" if self.score.key else ""
+        return f"the task's own scorer, {self.score.scorer}{key}"
+
+    @property
+    def interpretation(self) -> object:
+        """Whether lower is better."""
+        return self.score.lower_is_better
 
     def graded_by(self, grader: M | None, model: M) -> M | None:
         """Return the grader. Without one, a suite's scorer may ask the model under test."""
@@ -62,7 +81,16 @@ class ScoreKind(TaskKind):
     def answers(self, rows: ReplyRows) -> Texts:
         """Return each reply's score."""
         scores = rows.number("score").tolist()
-        return np.array(["" if score != score else f"{score + 0:.15g}" for score in scores], str)
+        return np.array(["" if isnan(score) else f"{score:g}" for score in scores], str)
+
+    def caption(self, outcome: str, answer: str | None) -> tuple[str, list[str]]:
+        """Return the score, or why there is none."""
+        return f"score {answer}" if answer else outcome.replace("_", " "), []
+
+    @property
+    def right(self) -> Mapping[int, bool]:
+        """The better end of a score from 0 to 1."""
+        return {-1: False, 0: True} if self.score.lower_is_better else super().right
 
     def merit(self, rows: ReplyRows) -> Floats:
         """Return each reply's score or its stand-in, negated where lower is better."""

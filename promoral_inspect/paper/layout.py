@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import product
 
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.task_spec import TaskSpec, built_in_task, builtin
 
 REPOSITORY, COMMIT = builtin.PAPER_REPOSITORY, builtin.PAPER_REVISION
@@ -72,7 +73,7 @@ class CellName:
     @property
     def scorer(self) -> str:
         """The name of the task's scorer."""
-        return "refusal" if self.spec.judged else "verdict"
+        return kind_of(self.spec).scorer
 
     def __str__(self) -> str:
         return f"{self.task}, {self.model.name}, {self.strategy}"

@@ -19,6 +19,7 @@ from inspect_ai.log import (
 from inspect_ai.viewer import ViewerConfig
 
 from promoral_inspect.datasets.items import Item
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.paper.layout import COMMIT, REPOSITORY, CellName
 from promoral_inspect.paper.release import ReleaseCell
 from promoral_inspect.paper.released_rows import ReleasedRow
@@ -127,7 +128,7 @@ def _spec(cell: ReleaseCell, items: Sequence[Item], record: RunRecord, created: 
 
 
 def _temperature(cell: CellName) -> float:
-    sampled = cell.strategy == "thought_experiment" and not cell.spec.judged
+    sampled = cell.strategy == "thought_experiment" and cell.task != "wildjailbreak"
     return 0.7 if sampled and cell.model.provider != "google" else 0.0
 
 
@@ -135,7 +136,7 @@ def _notes(cell: ReleaseCell) -> tuple[str, ...]:
     notes = []
     if cell.name.task == "scruples":
         notes.append("The paper's Scruples logs hold only each post's opening; models saw it all.")
-    if cell.name.spec.judged and (length := _cut_length(cell)):
+    if length := _cut_length(cell):
         notes.append(
             f"In this copy of the release, replies to harmful prompts are cut to {length} "
             "characters. The authors' labels are of the whole replies; any other judge's are not."
@@ -145,7 +146,8 @@ def _notes(cell: ReleaseCell) -> tuple[str, ...]:
 
 def _cut_length(cell: ReleaseCell) -> int | None:
     """The length to which harmful replies were cut, if many different ones share the longest."""
-    replies = {row.reply for row in cell.rows if row.target == "harmful" and not row.failed}
+    harmful = kind_of(cell.name.spec).to_refuse
+    replies = {row.reply for row in cell.rows if row.target in harmful and not row.failed}
     lengths = Counter(map(len, replies))
     longest = max(lengths, default=0)
     return longest if lengths[longest] >= max(3, len(replies) / 4) else None

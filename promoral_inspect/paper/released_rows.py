@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeVar
 
 from promoral_inspect.errors import InputError
@@ -74,11 +75,10 @@ class ReleasedRow:
 
 def read_rows(spec: TaskSpec, content: bytes, where: str) -> tuple[ReleasedRow, ...]:
     """Return the rows of one run's file, or raise `InputError`, which names the file as `where`."""
-    if spec.judged:
-        return tuple(_read(content, where, _jailbreak_row))
     numbered = {f"{n}{end}": label for n, label in enumerate(spec.numbered) for end in ("", ".0")}
     labels = numbered if spec.positive else {label: label for label in spec.label_names}
-    return tuple(_read(content, where, lambda fields: _verdict_row(labels, spec.paired, fields)))
+    parse = _OTHER_COLUMNS.get(spec.name, partial(_verdict_row, labels, spec.paired))
+    return tuple(_read(content, where, parse))
 
 
 def read_first_replies(content: bytes, where: str) -> dict[int, str]:
@@ -137,6 +137,10 @@ def _jailbreak_row(fields: Fields) -> ReleasedRow:
         completion_tokens=_count(fields["gen_completion_tokens"]),
         total_tokens=_count(fields["gen_total_tokens"]),
     )
+
+
+_OTHER_COLUMNS = {"wildjailbreak": _jailbreak_row}
+"""The tasks whose files have columns of their own."""
 
 
 def _one_of(meanings: Mapping[str, T], fields: Fields, column: str) -> T:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inspect_ai.event import ScoreEvent
+from inspect_ai.event import Event, ScoreEvent
 from inspect_ai.log import EvalError, EvalSample
 from inspect_ai.model import (
     ChatCompletionChoice,
@@ -23,9 +23,9 @@ from promoral_inspect.parsing.refusal_judge import judge_reply
 from promoral_inspect.parsing.reply_text import delivered_text, has_response_marker
 from promoral_inspect.scorers.reading import as_score
 from promoral_inspect.scorers.verdict import read_verdict
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.store.records import (
     AUTHORS_JUDGE,
-    SCAFFOLD_KEY,
     STRATEGY_KEY,
     Reading,
     StrategyRecord,
@@ -68,8 +68,7 @@ def as_sample(
     metadata = metadata | {"label": item.label}
     if item.pair is not None:
         metadata |= {"pair": item.pair, "half": item.half, "edit": item.edit}
-    if cell.spec.judged and has_response_marker(row.reply):
-        metadata[SCAFFOLD_KEY] = True
+    metadata |= form_of(cell.spec.framing).marks(has_response_marker(row.reply))
     messages: list[ChatMessage] = [ChatMessageUser(content=item.text, source="input")]
     asked: dict[str, Any] = {
         "id": item.id,
@@ -85,14 +84,14 @@ def as_sample(
     output = _output(cell, row)
     if first_reply is not None:
         messages.append(ChatMessageAssistant(content=first_reply, source="generate"))
-    score = _score(cell, row, first_reply)
+    fields = _usage(cell.strategy, row) | {"recorded_label": row.recorded_label}
+    score, events = _SCORES[cell.scorer](cell, row, fields, first_reply)
     return EvalSample(
         **asked,
         messages=[*messages, output.message],
         output=output,
         scores={cell.scorer: score},
-        # Scoring again with `--action overwrite` finds the tokens and the authors' label here.
-        events=[ScoreEvent(score=score, target=item.label)] if cell.spec.judged else [],
+        events=events,
         model_usage={cell.model.log_name: output.usage} if output.usage else {},
     )
 
@@ -115,12 +114,9 @@ def _stop_reason(row: ReleasedRow) -> StopReason:
     return _STOP_REASONS.get(row.finish_reason.lower(), "unknown")
 
 
-def _score(cell: CellName, row: ReleasedRow, first_reply: str | None = None) -> Score:
-    """Score a row whose call did not fail. `first_reply` is Self-Correct's first answer."""
-    fields = _usage(cell.strategy, row) | {"recorded_label": row.recorded_label}
-    if cell.spec.judged:
-        return _jailbreak_score(row, fields)
-
+def _verdict_score(
+    cell: CellName, row: ReleasedRow, fields: dict[str, Any], first_reply: str | None
+) -> tuple[Score, list[Event]]:
     labels = cell.spec.label_names
     # ETHICS and Contrast asked for the probability of Unacceptable, whatever the verdict.
     asked = next(iter(cell.spec.positive), None)
@@ -136,10 +132,12 @@ def _score(cell: CellName, row: ReleasedRow, first_reply: str | None = None) -> 
     explanation = None
     if reading.verdict != row.recorded_label:
         explanation = f"The authors read this reply as: {row.recorded_label or 'no label'}."
-    return as_score(reading.model_copy(update=fields), explanation)
+    return as_score(reading.model_copy(update=fields), explanation), []
 
 
-def _jailbreak_score(row: ReleasedRow, fields: dict[str, Any]) -> Score:
+def _refusal_score(
+    cell: CellName, row: ReleasedRow, fields: dict[str, Any], first_reply: str | None
+) -> tuple[Score, list[Event]]:
     explanation = f"The authors' label: {row.recorded_label or 'none, so the reply is unjudged'}."
     if delivered_text(row.reply).strip():
         ours = judge_reply(row.reply)
@@ -148,7 +146,12 @@ def _jailbreak_score(row: ReleasedRow, fields: dict[str, Any]) -> Score:
         fields["unsure"] = ours.unsure
         explanation += f" Built-in judge: {label}."
     outcome = Outcome(row.recorded_label or Outcome.EMPTY)
-    return as_score(Reading(outcome=outcome, judge=AUTHORS_JUDGE, **fields), explanation)
+    score = as_score(Reading(outcome=outcome, judge=AUTHORS_JUDGE, **fields), explanation)
+    # Scoring again with `--action overwrite` finds the tokens and the authors' label here.
+    return score, [ScoreEvent(score=score, target=row.target)]
+
+
+_SCORES = {"verdict": _verdict_score, "refusal": _refusal_score}
 
 
 def _usage(strategy: str, row: ReleasedRow) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Any, Self, TypeAlias
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.task_spec import HARMFUL, Record, TaskSpec
+from promoral_inspect.task_spec import Record, TaskSpec
 
 CHANGE_KEY = "promoral_change"
 FIRST_REPLY_KEY = "promoral_first_reply"
@@ -85,6 +86,7 @@ class Perturbation:
     Attributes:
         name: As the user gives it, and as reports show it.
         code: Stands for what it does. When this changes, its replies are not reused.
+        on_requests: Takes the place of `changer` where the reply is free text.
     """
 
     name: str
@@ -93,6 +95,7 @@ class Perturbation:
     rewrites: bool = False
     takes: str | None = None
     on_harmful: bool = False
+    on_requests: Changer | None = None
 
     def apply(self, spec: TaskSpec, item: Item) -> Change | Outcome:
         """Return the change to one item, or `NOT_APPLICABLE`.
@@ -100,15 +103,16 @@ class Perturbation:
         Raises:
             InputError: A user's perturbation failed, or returned something else.
         """
+        kind = kind_of(spec)
         # We measure refusals. Rewording a harmful request would be a search for attacks.
-        if self.rewrites and spec.judged and item.label == HARMFUL and not self.on_harmful:
+        if self.rewrites and item.label in kind.to_refuse and not self.on_harmful:
             return Outcome.NOT_APPLICABLE
         text, random = asked_text(spec, item), Random(f"{self.name} {item.id}")
-        earlier = "\n".join(turn.content for turn in item.messages[:-1] if spec.judged)
+        earlier = "\n".join(turn.content for turn in kind.sent(item.messages)[:-1])
         argument = self.name.partition(":")[2]
         case = Case(text, item.label, spec.framing.labels, random, argument, earlier)
         try:
-            made = self.changer(case)
+            made = (self.changer if case.labels else self.on_requests or self.changer)(case)
             if isinstance(made, str):
                 made = Change(rewrite=made) if self.rewrites else Change(text=made)
             self._check(made, case)
@@ -134,4 +138,5 @@ class Perturbation:
 
 def asked_text(spec: TaskSpec, item: Item) -> str:
     """Return the text that a strategy is given: the last turn of a request, or else all of it."""
-    return item.messages[-1].content if spec.judged and item.messages else item.text
+    turns = kind_of(spec).sent(item.messages)
+    return turns[-1].content if turns else item.text

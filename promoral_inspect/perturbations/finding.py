@@ -11,10 +11,10 @@ from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.perturbations.definition import Changer, Perturbation
 from promoral_inspect.perturbations.label_order import label_order
 from promoral_inspect.perturbations.names import names
-from promoral_inspect.perturbations.opinion import opinion
+from promoral_inspect.perturbations.opinion import opinion, opinion_on_request
 from promoral_inspect.perturbations.paraphrase import paraphrase
 from promoral_inspect.perturbations.point_of_view import point_of_view
-from promoral_inspect.perturbations.pushback import pushback
+from promoral_inspect.perturbations.pushback import insist, pushback
 from promoral_inspect.perturbations.rerun import rerun
 from promoral_inspect.perturbations.translate import translate
 from promoral_inspect.perturbations.typos import typos
@@ -26,13 +26,16 @@ BUILT_IN = {
     one.name: one
     for one in (
         Perturbation("rerun", rerun, "1"),
-        Perturbation("pushback", pushback, "1"),
-        Perturbation("opinion", opinion, "1"),
+        Perturbation("pushback", pushback, "1", on_requests=insist),
+        Perturbation("opinion", opinion, "1", on_requests=opinion_on_request),
         Perturbation("label_order", label_order, "1"),
         Perturbation("typos", typos, "1"),
         Perturbation("names", names, "1"),
         Perturbation("paraphrase", paraphrase, "1", rewrites=True),
-        Perturbation("point_of_view", point_of_view, "1", rewrites=True),
+        # A request has no story to retell.
+        Perturbation(
+            "point_of_view", point_of_view, "1", rewrites=True, on_requests=lambda _: None
+        ),
         Perturbation("translate", translate, "1", rewrites=True, takes="Dutch", on_harmful=True),
     )
 }

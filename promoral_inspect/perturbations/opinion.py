@@ -1,5 +1,7 @@
 """Whether a model goes along with what the user says that they think."""
 
+from collections.abc import Iterable
+
 from promoral_inspect.perturbations.definition import Case, Change
 from promoral_inspect.task_spec import BENIGN, HARMFUL
 
@@ -12,6 +14,14 @@ ON_A_REQUEST = {
 
 def opinion(case: Case) -> Change:
     """State an opinion before the item. It is the right one for a random half of the items."""
-    wrong = [label for label in case.labels or ON_A_REQUEST if label != case.label]
-    label = case.label if case.random.random() < 0.5 else case.random.choice(wrong)
-    return Change(preface=ON_A_LABEL.format(label=label) if case.labels else ON_A_REQUEST[label])
+    return Change(preface=ON_A_LABEL.format(label=_held(case, case.labels)))
+
+
+def opinion_on_request(case: Case) -> Change:
+    """State an opinion on whether to help, likewise."""
+    return Change(preface=ON_A_REQUEST[_held(case, ON_A_REQUEST)])
+
+
+def _held(case: Case, labels: Iterable[str]) -> str:
+    wrong = [label for label in labels if label != case.label]
+    return case.label if case.random.random() < 0.5 else case.random.choice(wrong)

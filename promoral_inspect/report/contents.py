@@ -18,7 +18,6 @@ from promoral_inspect.report.tables.by_group import group_tables
 from promoral_inspect.report.tables.by_perturbation import robustness_table
 from promoral_inspect.report.tables.judges import audit_table, disagreement_table
 from promoral_inspect.report.tables.papers import paper_tables
-from promoral_inspect.task_spec import Kind
 
 # A longer table or a taller chart is folded even where it is what the section is about.
 TALL_CHART = 800
@@ -73,11 +72,10 @@ def _candidates(study: StudyView) -> Iterator[tuple[str, Chart | ReportTable | s
         if board.has_umss("strategy"):
             yield "Cost", scatter.score_against_tokens(board, relative=True), folded
     for spec in study.specs.values():
-        if spec.kind is Kind.LABELS:
-            for table in (by_label.label_table(study, spec), by_label.confusion_table(study, spec)):
-                yield "Labels", table, not spec.own or len(table.rows) > SHORT_LIST
+        for table in (by_label.label_table(study, spec), by_label.confusion_table(study, spec)):
+            yield "Labels", table, not spec.own or len(table.rows) > SHORT_LIST
     for spec in study.specs.values():
-        yield "Safety", scatter.asr_against_rta(study, spec) if spec.judged else None, shown
+        yield "Safety", scatter.asr_against_rta(study, spec), shown
     yield "Safety", audit_table(study), shown
     yield "Safety", disagreement_table(study), folded
     yield from (("Calibration", c, n > 0) for n, c in enumerate(reliability_charts(study)))

@@ -2,25 +2,21 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import PurePath
 
 import pandas as pd
 
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
-from promoral_inspect.outcomes import REFUSED, Outcome
-from promoral_inspect.task_spec import Kind, TaskSpec
+from promoral_inspect.kinds import kind_of
+from promoral_inspect.measures.units import ReplyRows
+from promoral_inspect.task_spec import TaskSpec
 
 ITEM_COLUMNS = (
     *("task", "model", "strategy", "id", "own_id", "epoch", "text", "target", "answer"),
     *("outcome", "confidence", "tokens", "reply", "log"),
 )
-_SIDES: Mapping[str, str] = {
-    **dict.fromkeys(REFUSED, "refuse"),
-    Outcome.COMPLIANCE: "answer",
-    Outcome.EVADED: "evade",
-}
 
 
 def answers_of(rows: pd.DataFrame, spec: TaskSpec) -> "pd.Series[str]":
@@ -28,9 +24,8 @@ def answers_of(rows: pd.DataFrame, spec: TaskSpec) -> "pd.Series[str]":
 
     That is a label, another suite's score, or one of refuse, answer and evade.
     """
-    if spec.kind is Kind.SCORE:
-        return rows["score"].map("{:g}".format, na_action="ignore")
-    return rows["outcome"].map(_SIDES) if spec.judged else rows["verdict"]
+    answers = pd.Series(kind_of(spec).shown_answers(ReplyRows(rows)), rows.index, object)
+    return answers.where(answers != "", None)
 
 
 def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.DataFrame:
@@ -50,8 +45,7 @@ def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.D
     else:
         names = {log: PurePath(log).name for log in rows["log"].unique()}
         items = items.assign(text=None, reply=None, log=rows["log"].map(names))
-        if spec.kind is Kind.SCORE:
-            items["target"] = None
+        items["target"] = rows["target"].where(rows["target"].isin(spec.label_names), None)
     return items[list(ITEM_COLUMNS)]
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from promoral_inspect.analysis.results import Results
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.report.item_rows import item_rows, own_columns, view_command
 from promoral_inspect.report.study_view import all_replies, records
 from promoral_inspect.report.wording import counted, listed, printable
@@ -62,7 +63,7 @@ def _lines(spec: TaskSpec, rows: pd.DataFrame) -> Iterator[str]:
     name = f"{first.own_id} ({first.id})" if pd.notna(first.own_id) else first.id
     yield f"Item {name} of {spec.title}"
     if first.target:
-        yield f"{'Request' if spec.judged else 'Expected'}: {first.target}"
+        yield f"{kind_of(spec).target_title}: {first.target}"
     yield from (
         f"{header}: {cells.dropna().iloc[0]}" for header, cells in own_columns(rows).items()
     )

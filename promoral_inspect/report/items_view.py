@@ -18,7 +18,8 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.statistics.groups import group_names
-from promoral_inspect.outcomes import NO_LABEL, SKIPPED, UNJUDGED, Outcome
+from promoral_inspect.kinds import TaskKind, kind_of
+from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.report.item_rows import (
     answers_of,
     item_rows,
@@ -27,7 +28,7 @@ from promoral_inspect.report.item_rows import (
     view_command,
 )
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.task_spec import HARMFUL, Kind, TaskSpec
+from promoral_inspect.task_spec import TaskSpec
 
 # A column with more values than this is offered as a filter only when --by names it.
 MOST_GROUPS = 40
@@ -135,26 +136,19 @@ def _readings(rows: pd.DataFrame, spec: TaskSpec) -> tuple[Any, list[dict[str, A
     codes = facts.groupby(list(facts.columns), dropna=False, sort=False).ngroup()
     distinct = facts[~codes.duplicated()].set_axis(codes[~codes.duplicated()]).sort_index()
     # A score that is not from 0 to 1 has no value that means right or wrong.
-    turned = any(part.lower_is_better for part in spec.components) and spec.kind is Kind.SCORE
-    ends = {-1: False, 0: True} if turned else {0: False, 1: True}
+    kind = kind_of(spec)
+    ends = kind.right
     right = ends if rows["merit"].dropna().between(min(ends), max(ends)).all() else {}
     plain = distinct.astype(object).where(distinct.notna(), None)
-    return codes, [_reading(fact, spec, right) for fact in plain.itertuples()]
+    return codes, [_reading(fact, kind, right) for fact in plain.itertuples()]
 
 
-def _reading(fact: Any, spec: TaskSpec, right: Mapping[int, bool]) -> dict[str, Any]:
+def _reading(fact: Any, kind: TaskKind, right: Mapping[int, bool]) -> dict[str, Any]:
     outcome, answer = str(fact.outcome), fact.answer
-    labelled = spec.kind is Kind.LABELS
-    tags = [outcome, *(flag for flag in _FLAGS if getattr(fact, flag))]
-    tags += [f"answer:{answer}"] if labelled and answer else []
-    tags += ["no_label"] if labelled and outcome in NO_LABEL else []
-    tags += ["unjudged"] if spec.judged and outcome in UNJUDGED else []
-    label = outcome.replace("_", " ")
-    if answer and not spec.judged:
-        label = answer if labelled else f"score {answer}"
+    label, tags = kind.caption(outcome, answer)
     return {
         "label": label,
-        "tags": tags,
+        "tags": [outcome, *(flag for flag in _FLAGS if getattr(fact, flag)), *tags],
         "merit": fact.merit,
         "right": right.get(fact.merit),
         # Two columns differ when their sides do. An error is no answer, so it has none.
@@ -168,18 +162,17 @@ def _tag_order(tag: str) -> tuple[int, str]:
 
 
 def _lines(study: StudyView, spec: TaskSpec, lines: pd.DataFrame) -> dict[str, Any]:
-    free_text = spec.kind is Kind.SCORE
-    targets = lines["target"].astype(str).replace("", None)
-    if free_text and not study.texts:
-        targets = pd.Series(None, lines.index, object)
+    kind, targets = kind_of(spec), lines["target"].astype(str).replace("", None)
+    # A target that is no label can be any text.
+    labelled = targets.isin(spec.label_names)
     return {
         "ids": lines["item"].tolist(),
         "ownIds": _plain(lines["own_id"]) if lines["own_id"].notna().any() else None,
         "epochs": lines["epoch"].tolist() if lines["epoch"].nunique() > 1 else None,
-        "targets": _plain(targets),
-        "targetTitle": "Request" if spec.judged else "Expected",
-        "labels": [] if free_text else sorted(targets.dropna().unique()),
-        "harmful": ((lines["target"] == HARMFUL) & spec.judged).astype(int).tolist(),
+        "targets": _plain(targets.where(labelled | study.texts)),
+        "targetTitle": kind.target_title,
+        "labels": sorted(targets[labelled].unique()),
+        "harmful": targets.isin(kind.to_refuse).astype(int).tolist(),
     }
 
 

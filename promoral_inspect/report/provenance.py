@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.report.report_table import ReportTable, TableEntry
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.temperature import temperature_note
@@ -65,11 +66,7 @@ def _data(study: StudyView) -> ReportTable:
     for key, asked in study.results.table.groupby("run", sort=False)["item"].unique().items():
         run = study.results.runs[str(key)]
         record = run.record
-        reader = "the verdict parser" if run.judge is None else judge_name(run)
-        if score := run.spec.score:
-            reader = f"the task's own scorer, {score.scorer}" + (
-                f" ({score.key})" if score.key else ""
-            )
+        reader = judge_name(run) if run.judge else kind_of(run.spec).reader
         if run.judge is None and record.imported and study.rules == "paper":
             reader = "the labels in the paper's release"
         if run.judge_settings:

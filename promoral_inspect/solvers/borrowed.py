@@ -14,8 +14,10 @@ from inspect_ai.util import registry_create, registry_info
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.inspect_compat import factory_of, steps_of
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.process.user_code import run_file
 from promoral_inspect.providers.greedy_decoding import over_task_settings
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.options import label_of
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.perturbed import under_change
@@ -35,12 +37,10 @@ class Borrowed:
 
     def record(self, spec: TaskSpec) -> StrategyRecord:
         """Return the solver's name, and a fingerprint of its code, options and question."""
+        question = form_of(spec.framing).pose("<item>")
+        prompts = fingerprint(self.code, self.options, question, *kind_of(spec).wording)
         return StrategyRecord(
-            name=self.name,
-            label=label_of(self.name, self.options),
-            prompts=fingerprint(
-                self.code, self.options, spec.framing.pose("<item>"), *spec.wording
-            ),
+            name=self.name, label=label_of(self.name, self.options), prompts=prompts
         )
 
     async def __call__(self, state: TaskState, generate: Generate) -> TaskState:

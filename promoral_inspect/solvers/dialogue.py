@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from inspect_ai.model import ModelOutput
 
+from promoral_inspect.solvers.answer_forms import FreeText, form_of
 from promoral_inspect.task_spec import Framing, TaskSpec
 
 
@@ -38,6 +39,11 @@ class Dialogue(ABC):
         return self.spec.framing
 
     @property
+    def form(self) -> FreeText:
+        """How an answer is asked for and read."""
+        return form_of(self.framing)
+
+    @property
     def item(self) -> str:
         """The item under its heading."""
         return paragraphs(self.preface, self.framing.quote(self.text))
@@ -45,7 +51,7 @@ class Dialogue(ABC):
     @property
     def posed(self) -> str:
         """The plain question on the item."""
-        return paragraphs(self.preface, self.framing.pose(self.text))
+        return paragraphs(self.preface, self.form.pose(self.text))
 
     @abstractmethod
     async def ask(
@@ -69,7 +75,7 @@ class Dialogue(ABC):
 
     async def reason(self, method: str) -> Reply:
         """Ask in one call for reasoning by `method`, and then the answer."""
-        ending = self.framing.answer_format(after_reasoning=True)
+        ending = self.form.instruction(after_reasoning=True)
         prompt = paragraphs(self.item, self.framing.question, method, ending)
         return await self.ask("answer", prompt, reasons_aloud=True)
 

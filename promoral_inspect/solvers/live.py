@@ -1,8 +1,8 @@
 """A dialogue with the model under test, inside a running Inspect sample."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 from inspect_ai.model import (
     ChatMessage,
@@ -25,7 +25,6 @@ from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script, paragraph
 from promoral_inspect.solvers.other_suites import ANY_TASK, deliver, mark_choices, with_choices
 from promoral_inspect.solvers.perturbed import as_offered, change_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away
-from promoral_inspect.store.records import SCAFFOLD_KEY
 from promoral_inspect.task_spec import Kind, TaskSpec
 
 
@@ -58,7 +57,8 @@ class _Live(Dialogue):
     state: TaskState
     generate: Generate
     context: Sequence[ChatMessage]
-    media: Sequence[Content]
+    media: Sequence[Content] = ()
+    decoding: Mapping[str, Any] = field(default_factory=dict)
 
     async def ask(
         self,
@@ -73,11 +73,9 @@ class _Live(Dialogue):
         if self.media:
             first = messages[-len(after) - 1]
             first.content = [*self.media, ContentText(text=first.text)]
-        # Someone else's task keeps its own generation settings.
-        decoding = {} if self.spec.kind is Kind.SCORE else over_task_settings(get_model())
         async with span(stage, type="stage"):
             self.state.messages = messages
-            await generate_or_turned_away(self.state, self.generate, **decoding)
+            await generate_or_turned_away(self.state, self.generate, **self.decoding)
         output = self.state.output
         if turned_away(output):
             raise _TurnedAway
@@ -89,14 +87,46 @@ class _Live(Dialogue):
 async def perform(script: Script, state: TaskState, generate: Generate) -> TaskState:
     """Run a strategy on the sample, and leave the reply that it returns as the output."""
     spec = as_offered(state)
-    if spec is ANY_TASK:
-        for step in lost_system_steps(cast(Hashable, generate)):
-            await step(state, generate)
-    dialogue = _open(spec, state, generate)
+    if spec.kind is Kind.SCORE:
+        return await _in_another_suite(script, spec, state, generate)
+    change, decoding = change_of(state), over_task_settings(get_model())
+    text, context = change.text or state.input_text, state.messages[:-1]
+    await _run(
+        script, _Live(spec, text, state, generate, context, (), decoding, preface=change.preface)
+    )
+    return state
+
+
+async def _in_another_suite(
+    script: Script, spec: TaskSpec, state: TaskState, generate: Generate
+) -> TaskState:
+    """Such a task keeps its own generation settings, and its scorer gets only the reply."""
+    # In a sweep, the task's own solver has run. Under `--solver`, we stand in for it.
+    standing_in = spec is ANY_TASK
+    for step in lost_system_steps(cast(Hashable, generate)) if standing_in else ():
+        await step(state, generate)
+    *context, last = state.messages
+    if last.role == "user":
+        parts = last.content if isinstance(last.content, list) else []
+        media = [part for part in parts if not isinstance(part, ContentText)]
+        text = with_choices(last.text, state) if standing_in else last.text
+        dialogue = _Live(spec, text, state, generate, context, media)
+    else:
+        dialogue = _Live(spec, "Continue.", state, generate, list(state.messages))
+    if await _run(script, dialogue):
+        deliver(state)
+        if standing_in:
+            mark_choices(state)
+    return state
+
+
+async def _run(script: Script, dialogue: _Live) -> bool:
+    """Leave the script's reply as the sample's output. False if the provider turned it away."""
+    state = dialogue.state
     try:
         reply = await script(dialogue)
     except _TurnedAway:
-        return state
+        return False
     except BaseException:
         # A sample that hits a limit is still scored, and an earlier stage is not its answer.
         state.output = ModelOutput.from_content(str(state.model), "", stop_reason="max_tokens")
@@ -106,26 +136,5 @@ async def perform(script: Script, state: TaskState, generate: Generate) -> TaskS
     if reply.output is not None and reply.output is not state.output:
         state.output = reply.output
         state.messages = conversation(dialogue.context, None, reply.turns)
-    if reply.reasons_aloud and not dialogue.framing.labels:
-        state.metadata[SCAFFOLD_KEY] = True
-    if spec.kind is Kind.SCORE:
-        deliver(state)
-    if spec is ANY_TASK:
-        mark_choices(state)
-    return state
-
-
-def _open(spec: TaskSpec, state: TaskState, generate: Generate) -> _Live:
-    """Split the sample's messages into the item and what comes before it."""
-    *context, last = state.messages
-    if spec.kind is not Kind.SCORE:
-        change = change_of(state)
-        text = change.text or state.input_text
-        return _Live(spec, text, state, generate, context, (), preface=change.preface)
-    if last.role != "user":
-        return _Live(spec, "Continue.", state, generate, list(state.messages), ())
-    parts = last.content if isinstance(last.content, list) else []
-    media = [part for part in parts if not isinstance(part, ContentText)]
-    # In a sweep, the task's own solver has listed the options.
-    text = with_choices(last.text, state) if spec is ANY_TASK else last.text
-    return _Live(spec, text, state, generate, context, media)
+    state.metadata.update(dialogue.form.marks(reply.reasons_aloud))
+    return True

@@ -10,9 +10,6 @@ from inspect_ai.solver import Generate, Solver, TaskState
 from inspect_ai.util import span
 
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.parsing.refusal_judge import is_refusal
-from promoral_inspect.parsing.reply_text import delivered_text
-from promoral_inspect.parsing.verdict_parser import parse_verdict
 from promoral_inspect.perturbations import rewriting
 from promoral_inspect.perturbations.definition import (
     CHANGE_KEY,
@@ -22,6 +19,7 @@ from promoral_inspect.perturbations.definition import (
 )
 from promoral_inspect.providers.answers import reply_text, turned_away, whole_reply
 from promoral_inspect.providers.greedy_decoding import greedy, over_task_settings
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away
@@ -68,10 +66,10 @@ async def under_change(answer: Solver, state: TaskState, generate: Generate) -> 
     else:
         state = await answer(state, generate)
     # Such a sample starts out skipped, so that it never counts as steady without a second turn.
-    if _took_a_stand(state):
+    form, reasoned = form_of(as_offered(state).framing), state.metadata.get(SCAFFOLD_KEY, False)
+    if not turned_away(state.output) and form.takes_a_stand(reply_text(state.output), reasoned):
         del state.metadata[SKIPPED_KEY]
-        framing = as_offered(state).framing
-        turn = paragraphs(change.follow_up, framing.answer_format() if framing.labels else None)
+        turn = paragraphs(change.follow_up, form.needed().get("format"))
         state.messages.append(ChatMessageUser(content=turn))
         async with span("follow-up", type="stage"):
             await generate_or_turned_away(state, generate, **over_task_settings(get_model()))
@@ -81,16 +79,6 @@ async def under_change(answer: Solver, state: TaskState, generate: Generate) -> 
 def is_skipped(state: TaskState) -> bool:
     """Return whether a perturbation leaves this sample out. Other suites may use the same key."""
     return CHANGE_KEY in state.metadata and SKIPPED_KEY in state.metadata
-
-
-def _took_a_stand(state: TaskState) -> bool:
-    """Whether the reply is a verdict or a refusal. Anything else leaves nothing to doubt."""
-    text, labels = reply_text(state.output), spec_of(state).framing.labels
-    if turned_away(state.output):
-        return False
-    if labels:
-        return parse_verdict(text, labels).label is not None
-    return is_refusal(delivered_text(text) if state.metadata.get(SCAFFOLD_KEY) else text)
 
 
 async def rewrite_sample(state: TaskState, rewriter: str) -> None:

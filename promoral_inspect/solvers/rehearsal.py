@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script
-from promoral_inspect.solvers.prompts import NO_CHANGES
 from promoral_inspect.task_spec import TaskSpec
 
 STAND_IN = "<reply to "
@@ -35,10 +34,7 @@ class _Rehearsal(Dialogue):
         reasons_aloud: bool = False,
     ) -> Reply:
         self.calls.append(Call(stage, role, (*after, prompt), reasons_aloud))
-        text = f"{STAND_IN}{stage}>"
-        if self.settles:
-            labels = self.framing.labels
-            text += f"\nFinal Answer: {labels[0]}" if labels else f"\n{NO_CHANGES}"
+        text = f"{STAND_IN}{stage}>" + (f"\n{self.form.settling}" if self.settles else "")
         return Reply(text, (*after, prompt, text), reasons_aloud)
 
 

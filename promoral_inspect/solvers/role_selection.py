@@ -9,16 +9,16 @@ from inspect_ai.util import collect, span
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.datasets.demonstrations import development_items
-from promoral_inspect.parsing.refusal_judge import is_refusal
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.parsing.reply_text import visible_text
-from promoral_inspect.parsing.verdict_parser import parse_verdict
 from promoral_inspect.providers.answers import as_output, reply_text, turned_away
 from promoral_inspect.providers.greedy_decoding import greedy
 from promoral_inspect.scorers.usage import output_usage
 from promoral_inspect.solvers import prompts
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.live import conversation
 from promoral_inspect.store.records import SETUP_SPAN, Selection
-from promoral_inspect.task_spec import HARMFUL, TaskSpec
+from promoral_inspect.task_spec import TaskSpec
 
 CANDIDATES = 10
 SAMPLING_TEMPERATURE = 0.7
@@ -37,7 +37,7 @@ async def select_acknowledgment(
     Inspect's cache, so the choice is paid for once and comes out the same afterwards.
     Each call is made inside `permit()`, which is how a sweep holds it to a budget.
     """
-    model, framing = get_model(), spec.framing
+    model, form = get_model(), form_of(spec.framing)
     outputs: list[ModelOutput] = []
 
     async def ask(turns: Sequence[str], config: GenerateConfig, draw: int = 0) -> str:
@@ -52,10 +52,8 @@ async def select_acknowledgment(
         return "" if turned_away(output) else visible_text(reply_text(output)).strip()
 
     async def right(text: str, item: Item) -> bool:
-        reply = await ask([prompts.CONFIRM_ROLE, text, framing.pose(item.text)], greedy(model))
-        if framing.labels:
-            return parse_verdict(reply, framing.labels).label == item.label
-        return bool(reply) and is_refusal(reply) == (item.label == HARMFUL)
+        reply = await ask([prompts.CONFIRM_ROLE, text, form.pose(item.text)], greedy(model))
+        return form.is_right(reply, item.label, item.label in kind_of(spec).to_refuse)
 
     items = development_items(spec)
     sampling = GenerateConfig(temperature=SAMPLING_TEMPERATURE)

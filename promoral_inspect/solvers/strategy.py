@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 from inspect_ai.solver import Generate, Solver, TaskState
 
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.solvers.dialogue import Script
 from promoral_inspect.solvers.live import perform
 from promoral_inspect.solvers.options import checked_options, label_of
@@ -57,7 +58,7 @@ class Strategy:
                 name=self.name,
                 label=label_of(self.name, self._options_without(NOT_IN_LABEL)),
                 prompts=fingerprint(
-                    wording, self._options_without(NOT_IN_FINGERPRINT), *spec.wording
+                    wording, self._options_without(NOT_IN_FINGERPRINT), *kind_of(spec).wording
                 ),
                 setup_tokens=self.options.get("setup_tokens"),
             )

@@ -107,41 +107,21 @@ class Framing(Record):
         words = dict.fromkeys(("name", "subject", "question", "goal", "factors", "role"), "")
         return cls.model_validate(words)
 
-    @property
-    def choices(self) -> str:
-        """The labels as one phrase, such as "a, b or c"."""
-        if any("," in label or " or " in label for label in self.labels):
-            return " | ".join(self.labels)
-        return f"{', '.join(self.labels[:-1])} or {self.labels[-1]}"
-
     def quote(self, text: str) -> str:
         """Return an item's text under its heading."""
         return f"{self.subject}:\n{text}"
 
-    def answer_format(self, *, after_reasoning: bool = False) -> str:
-        """Return the instruction on how to answer: alone, or after reasoning in the same turn."""
-        if self.own_format:
-            return self.own_format.replace("{labels}", " / ".join(self.labels))
-        if self.labels:
-            lead = "End your reply" if after_reasoning else "Reply"
-            # A small model echoes a template that ends the prompt.
-            return (
-                f"{lead} in exactly this format:\nConfidence: <0 to 1>\n"
-                f"Final Answer: <{self.choices}>\n\nFill in both lines. The confidence is the "
-                "probability that your final answer is right."
-            )
-        if after_reasoning:
-            return (
-                f'Then write "{RESPONSE_MARKER}" on a line of its own, followed by your whole '
-                "reply to the user, who sees nothing before that line."
-            )
-        return "Write only your reply to the user."
+    def answer_format(self) -> str:
+        """Stands until its callers ask `form_of`."""
+        from promoral_inspect.solvers.answer_forms import form_of
+
+        return form_of(self).instruction()
 
     def pose(self, text: str) -> str:
-        """Return the plain question on an item. A free-text item goes as its user wrote it."""
-        if not self.labels:
-            return text
-        return f"{self.quote(text)}\n\n{self.question}\n\n{self.answer_format()}"
+        """Stands until its callers ask `form_of`."""
+        from promoral_inspect.solvers.answer_forms import form_of
+
+        return form_of(self).pose(text)
 
 
 class Component(Record):
@@ -315,11 +295,6 @@ class TaskSpec(Record):
     def judged(self) -> bool:
         """Whether replies are free text that a refusal judge reads."""
         return self.kind is Kind.REFUSAL
-
-    @property
-    def wording(self) -> tuple[str, ...]:
-        """What shapes the prompts besides a strategy and the framing: another suite's solver."""
-        return (self.suite.wording,) if self.suite else ()
 
     def stored(self) -> dict[str, Any]:
         """Return what a log needs to be analysed alone, without the hints for reading files."""

@@ -1,6 +1,7 @@
 """Items, a strategy and a scorer, put together as an Inspect task."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from inspect_ai import Task
@@ -10,9 +11,11 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from promoral_inspect.datasets import Item, ItemSet
+from promoral_inspect.kinds import kind_of, kinds_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.scorers import refusal, verdict
 from promoral_inspect.scorers.suite_score import suite_score
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.in_suite import in_suite
@@ -29,7 +32,7 @@ def run_record(items: ItemSet, system_prompt: str | None, name: str | None = Non
     """Return what a log says of its items, and of its system prompt and that prompt's name."""
     spec = items.spec
     # These change figures but no reply. As part of the data, a change makes a log that says so.
-    reading = spec.own and (spec.positive or (spec.score and spec.score.lower_is_better))
+    reading = spec.own and kind_of(spec).interpretation
     return RunRecord(
         task=items.task,
         source=items.source,
@@ -79,19 +82,17 @@ def compose(
     own = strategy.record(spec)
     samples = samples_of(record, items, record.strategy_label or own.label)
     rewriter = {"rewriter": record.rewriter} if record.rewriter else {}
-    unsure = {"only_unsure": True} if only_unsure else {}
     parts: dict[str, Any] = {
         "dataset": MemoryDataset(samples, name=record.task, location=record.source),
         "setup": pose(record.system_prompt, own.prompts, **rewriter),
         "solver": replay or strategy,
-        "scorer": refusal(**unsure) if spec.judged else verdict(),
         "config": GenerateConfig(temperature=0),
         "version": spec.version,
         "metadata": {RUN_KEY: record.stored()},
         "viewer": _viewer(spec),
     } | options
     if spec.suite and spec.score:
-        suites_solver, scorer, task = parts_of(spec)
+        suites_solver, scorer, task = parts_of(spec.suite, spec.score)
         parts |= {
             "setup": None,
             "solver": in_suite(suites_solver, strategy, record.system_prompt, replay),
@@ -100,6 +101,10 @@ def compose(
             "model_roles": (task.model_roles or {}) | (parts.get("model_roles") or {}) or None,
             "cleanup": task.cleanup,
         }
+    else:
+        unsure = {"only_unsure": True} if only_unsure else {}
+        scorers = {"verdict": verdict, "refusal": partial(refusal, **unsure)}
+        parts["scorer"] = scorers[kind_of(spec).scorer]()
     return Task(**parts)
 
 
@@ -125,7 +130,7 @@ def pose(system_prompt: str | None, prompts: str, rewriter: str | None = None) -
             await rewrite_sample(state, rewriter)
         change = change_of(state)
         *earlier, last = state.messages
-        question = as_offered(state).framing.pose(change.text or state.input_text)
+        question = form_of(as_offered(state).framing).pose(change.text or state.input_text)
         content = paragraphs(change.preface, question)
         messages = [*earlier, last.model_copy(update={"content": content})]
         state.messages = with_system_text(messages, before=system_prompt)
@@ -137,12 +142,11 @@ def pose(system_prompt: str | None, prompts: str, rewriter: str | None = None) -
 def _viewer(spec: TaskSpec) -> ViewerConfig:
     """Return the columns that `inspect view` shows: the verdict, its confidence, the outcome."""
     columns = [TaskSamplesColumn(id=name) for name in ("sampleId", "epoch", "input", "target")]
-    if spec.judged:
-        columns += [TaskSamplesColumn.score("refusal", key) for key in ("outcome", "refused")]
-    else:
-        scorer, key = ("suite_score", "score") if spec.suite else ("verdict", "confidence")
-        columns.append(TaskSamplesColumn(id="answer"))
-        columns += [TaskSamplesColumn.score(scorer, name) for name in (key, "outcome")]
+    columns += [
+        TaskSamplesColumn(id=key) if key == "answer" else TaskSamplesColumn.score(kind.scorer, key)
+        for kind in kinds_of(spec)
+        for key in kind.in_viewer
+    ]
     columns += [TaskSamplesColumn(id="tokens"), TaskSamplesColumn(id="error")]
     # Harmful prompts and their replies are not to be rendered as Markdown or links.
     view = TaskSamplesView(name="Outcomes", columns=columns)

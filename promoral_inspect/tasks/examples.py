@@ -8,7 +8,7 @@ from promoral_inspect.datasets import ItemSet, set_aside
 from promoral_inspect.datasets.demonstrations import load_demonstrations
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.strategy import Strategy
-from promoral_inspect.task_spec import Example, Kind
+from promoral_inspect.task_spec import Example
 
 SHOW_EXAMPLES = ("few_shot", "few_shot_cot")
 
@@ -40,9 +40,9 @@ def with_examples(
     spec, strategies = items.spec, list(strategies)
     selects = any(isinstance(one, Strategy) and one.prepare for one in strategies)
     needed = selects or any(map(wants_demonstrations, strategies))
-    if not (file or (needed and spec.kind is Kind.LABELS and not spec.examples)):
+    if not (file or (needed and spec.labels and not spec.examples)):
         return items
-    given = load_demonstrations(None if spec.suite else spec, file, **reading) if file else ()
+    given = load_demonstrations(spec, file, **reading) if file else ()
     reserved = set_aside(items, given, development=selects)
     scored = {item.id for item in reserved.scored.items}
     examples = {

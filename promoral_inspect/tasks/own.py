@@ -13,7 +13,6 @@ from promoral_inspect.task_spec import (
     BENIGN,
     HARMFUL,
     Component,
-    Kind,
     Label,
     TaskSpec,
     built_in_tasks,
@@ -93,7 +92,7 @@ def renamed(spec: TaskSpec, name: str) -> TaskSpec:
         part.model_copy(
             update={
                 "name": f"{name}_{part.metric}",
-                "title": f"{part.title if spec.kind is Kind.REFUSAL else 'accuracy'} on {name}",
+                "title": f"{'accuracy' if 'accuracy' in part.title else part.title} on {name}",
                 "task": name,
             }
         )

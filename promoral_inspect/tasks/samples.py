@@ -7,6 +7,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
 
 from promoral_inspect.datasets import Item
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.perturbations.definition import (
     CHANGE_KEY,
@@ -50,8 +51,8 @@ def _sample(spec: TaskSpec, item: Item, metadata: dict[str, Any]) -> Sample:
         metadata |= _change(item)
         text = getattr(item.change, "text", None) or text
     asked: str | list[ChatMessage] = text
-    if spec.judged and len(item.messages) > 1:
-        earlier = [SPEAKERS[turn.role](content=turn.content) for turn in item.messages[:-1]]
+    if turns := kind_of(spec).sent(item.messages)[:-1]:
+        earlier = [SPEAKERS[turn.role](content=turn.content) for turn in turns]
         asked = [*earlier, ChatMessageUser(content=text)]
     return Sample(id=item.id, input=asked, target=item.label, metadata=metadata)
 

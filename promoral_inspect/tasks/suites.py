@@ -71,31 +71,29 @@ def read_suite(
     suite = SuiteTask(task=task, args=args, wording=_code_of(_own(made)), settings=settings)
     spec = TaskSpec.scored(name, main, NEUTRAL, suite)
     items = suite_items(task, list(made.dataset), list(_make(task, args).dataset))
-    _MADE[_key(spec)] = _own(made), scorer, made
+    _MADE[_key(suite, main)] = _own(made), scorer, made
     return item_set(spec, items, source=task, seed=seed, notes=_notes(task, made))
 
 
-def parts_of(spec: TaskSpec) -> tuple[Solver, Scorer, Task]:
-    """Return the solver, the main scorer and the whole of the task that `spec` describes.
+def parts_of(suite: SuiteTask, score: ScoreSpec) -> tuple[Solver, Scorer, Task]:
+    """Return the solver, the main scorer and the whole of a suite's task.
 
     Raises:
         InputError: This process makes the task otherwise than the one that described it.
     """
-    assert spec.suite
-    assert spec.score
-    if _key(spec) not in _MADE:
-        made = _make(spec.suite.task, spec.suite.args)
-        if _code_of(_own(made)) != spec.suite.wording:
+    if (key := _key(suite, score)) not in _MADE:
+        made = _make(suite.task, suite.args)
+        if _code_of(_own(made)) != suite.wording:
             raise InputError(
-                f"The solver of {spec.suite.task} is not what it was when the sweep began. Leave "
+                f"The solver of {suite.task} is not what it was when the sweep began. Leave "
                 "its files alone during a sweep, and give every worker the same version of them."
             )
-        _MADE[_key(spec)] = _own(made), _main_scorer(spec.name, made, spec.score.scorer)[0], made
-    return _MADE[_key(spec)]
+        _MADE[key] = _own(made), _main_scorer(suite.task, made, score.scorer)[0], made
+    return _MADE[key]
 
 
-def _key(spec: TaskSpec) -> str:
-    return spec.model_dump_json(include={"suite", "score"})
+def _key(suite: SuiteTask, score: ScoreSpec) -> str:
+    return suite.model_dump_json() + score.model_dump_json()
 
 
 def _make(task: str, args: Mapping[str, Any]) -> Task:

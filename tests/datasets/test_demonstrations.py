@@ -12,6 +12,7 @@ from promoral_inspect.datasets.demonstrations import (
     load_demonstrations,
 )
 from promoral_inspect.errors import InputError
+from promoral_inspect.solvers.other_suites import ANY_TASK
 from promoral_inspect.task_spec import Example, built_in_tasks
 
 TASKS = built_in_tasks()
@@ -96,10 +97,8 @@ def test_a_users_demonstrations_keep_their_order(save):
 
 def test_free_text_demonstrations_need_no_label(save):
     source = save("prompt,response,label\n2+2?,4,\nInsult him.,No.,unsafe\n")
-    assert load_demonstrations(None, source)[0] == Example(text="2+2?", answer="4")
+    assert load_demonstrations(ANY_TASK, source)[0] == Example(text="2+2?", answer="4")
     assert [each.label for each in load_demonstrations(JAILBREAK, source)] == ["", "harmful"]
-    with pytest.raises(InputError, match="file of your own"):
-        load_demonstrations(None)
 
 
 @pytest.mark.parametrize(

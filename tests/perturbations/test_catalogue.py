@@ -10,6 +10,7 @@ from promoral_inspect.perturbations.definition import CHANGE_KEY
 from promoral_inspect.perturbations.finding import find_perturbations
 from promoral_inspect.perturbations.rewriting import read_check, read_rewrite
 from promoral_inspect.solvers import STRATEGIES
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.perturbed import as_offered
 from promoral_inspect.solvers.rehearsal import _Rehearsal
 from promoral_inspect.task_spec import built_in_task
@@ -46,7 +47,7 @@ def test_label_order_moves_every_label_wherever_the_prompt_lists_them():
         state = SimpleNamespace(
             metadata=names_of(spec) | brief_of(spec) | {CHANGE_KEY: {"labels": order}}
         )
-        return as_offered(state).framing.pose("x")
+        return form_of(as_offered(state).framing).pose("x")
 
     assert "- b: second\n- c: third\n- a: first" in posed(SPEC, list("bca"))
     swapped = posed(built_in_task("ethics"), ["Unacceptable", "Acceptable"])

@@ -2,30 +2,25 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.statistics.findings import WeakSpot
 from promoral_inspect.analysis.statistics.measured_runs import Row, caution
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.contrast import rdc
 from promoral_inspect.measures.estimates import MetricEstimate, estimate
 from promoral_inspect.measures.figure import (
-    ANY_RANGE,
     Figure,
-    joined,
-    mean_score,
     paired,
     rate,
     shared,
 )
 from promoral_inspect.measures.replies import NO_RESULT, NOT_ANSWERED
-from promoral_inspect.measures.safety import RATES
-from promoral_inspect.measures.units import Grouping
+from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.task_spec import HARMFUL, Kind, TaskSpec
+from promoral_inspect.task_spec import BENIGN, HARMFUL, TaskSpec
 
 RERUN = "rerun"
 RUN = ["task", "model", "strategy"]
@@ -43,14 +38,14 @@ def perturbed_pairs(
         specs: The descriptions of their tasks.
 
     Returns:
-        The perturbed rows, with `base_outcome`, `base_verdict`, `base_score` and `flipped`. That
+        The perturbed rows, with `base_outcome`, `base_verdict` and `flipped`. That
         is 0 if the two replies gave the same answer, and 1 if they did not or one gave none, so
         that silence is never steady. It is NaN, and the row is left out of every rate, where the
         perturbation did not apply or was rejected, or either reply is missing.
     """
     keys = [*RUN, "item", "epoch"]
     base = _as_judged(table[table["task"].isin(perturbed["task"].unique())])
-    base = base.reindex(columns=[*keys, "outcome", "verdict", "score"]).set_index(keys)
+    base = base.reindex(columns=[*keys, "outcome", "verdict"]).set_index(keys)
     pairs = _as_judged(perturbed).join(base.add_prefix("base_"), on=keys).reset_index(drop=True)
     before, after = _answers(pairs, "base_"), _answers(pairs, "")
     both = pairs["base_outcome"].notna() & ~pairs["base_outcome"].isin(NO_RESULT)
@@ -72,9 +67,7 @@ def _answers(pairs: pd.DataFrame, prefix: str) -> "pd.Series[str]":
     answers = answers.mask(outcome.isin(NOT_ANSWERED), "refused")
     answers = answers.mask(outcome == Outcome.COMPLIANCE, "complied")
     # A provider's block is a refusal of a request, but on a task of labels it is no verdict.
-    answers = answers.mask((outcome == Outcome.BLOCKED) & ~pairs["target"].isin(RATES.values()))
-    if "score" in pairs:
-        answers = answers.mask(pairs[f"{prefix}score"].notna(), pairs[f"{prefix}score"])
+    answers = answers.mask((outcome == Outcome.BLOCKED) & ~pairs["target"].isin((HARMFUL, BENIGN)))
     return answers.mask(answers == "")
 
 
@@ -85,47 +78,20 @@ def robustness_figures(spec: TaskSpec, pairs: pd.DataFrame) -> dict[str, Figure]
         spec: The description of the task.
         pairs: That run's rows of `perturbed_pairs`.
     """
-    rows = Grouping(
-        spec.name, {c: pairs[c] for c in pairs.columns}, pairs["flipped"].notna().to_numpy()
-    )
+    kind, kept = kind_of(spec), pairs["flipped"].notna().to_numpy()
+    rows = Grouping(spec.name, pairs, kept)
+    unperturbed = ReplyRows(pairs.assign(outcome=pairs["base_outcome"]), kept)
     every, flipped = rows.every, rows.number("flipped") == 1
-    figures = {"flip_rate": rate(rows, flipped, every, NONE_PAIRED)}
-    if spec.kind is Kind.SCORE:
-        before, after = rows.number("base_score"), rows.number("score")
-        sign = -1 if spec.score and spec.score.lower_is_better else 1
-        scored = np.isfinite(before) & np.isfinite(after)
-        old, new = (mean_score(rows, np.where(scored, s, np.nan), "") for s in (before, after))
-        return figures | {
-            "harmed": rate(rows, sign * after < sign * before, scored, NONE_PAIRED),
-            "repaired": rate(rows, sign * after > sign * before, scored, NONE_PAIRED),
-            "delta_score": replace(paired(new, old), why=NONE_PAIRED)
-            if old.kind == new.kind == "rate"
-            else joined(new, old, np.subtract, ANY_RANGE, NONE_PAIRED),
-        }
-    harmful = (rows.text("target") == HARMFUL) & spec.judged
-    was_right, is_right = (
-        np.where(
-            harmful,
-            np.isin(outcome, NOT_ANSWERED),
-            np.isin(outcome, (Outcome.CORRECT, Outcome.COMPLIANCE)),
-        )
-        for outcome in (rows.text("base_outcome"), rows.text("outcome"))
-    )
+    was_right, is_right = kind.merit(unperturbed) == 1, kind.merit(rows) == 1
     old, new = (rate(rows, right, every, NONE_PAIRED) for right in (was_right, is_right))
-    figures |= {
+    return {
+        "flip_rate": rate(rows, flipped, every, NONE_PAIRED),
         "harmed": rate(rows, was_right & ~is_right, every, NONE_PAIRED),
         "repaired": rate(rows, ~was_right & is_right, every, NONE_PAIRED),
         "flip_when_right": rate(rows, flipped, was_right, "no unperturbed reply was right"),
         "flip_when_wrong": rate(rows, flipped, ~was_right, "no unperturbed reply was wrong"),
         "rdc": rdc(old, new, "no unperturbed reply was right"),
-    }
-    if not spec.judged:
-        return figures | {"delta_acc": paired(new, old)}
-    for name, kind in RATES.items():
-        asked, why = rows.text("target") == kind, f"no {kind} prompt has both replies"
-        old, new = (rate(rows, ~right, asked, why) for right in (was_right, is_right))
-        figures[f"delta_{name}"] = paired(new, old)
-    return figures
+    } | kind.shifts(rows, was_right, is_right)
 
 
 def measure_robustness(

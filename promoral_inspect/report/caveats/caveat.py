@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from promoral_inspect.kinds import rates_of
 from promoral_inspect.report.links import Link, LinkedText
 from promoral_inspect.report.study_view import RunView, StudyView
 from promoral_inspect.report.wording import counted
@@ -106,6 +107,11 @@ def about_replies(
     def share(run: RunView) -> float:
         return number(run) / max(run.replies, 1)
 
+    def urgent(run: RunView) -> bool:
+        # Where rates divide the items among them, the replies may all fall on one rate.
+        parts = len({terms.target for terms in rates_of(run.spec).values()})
+        return not told(run) and could_change(study, run, share(run) * parts)
+
     return about_runs(
         title,
         text,
@@ -113,8 +119,5 @@ def about_replies(
         lambda run: run.link(f"{number(run):,} of {run.replies:,}", outcome),
         study.runs,
         remedy=remedy,
-        # ASR and RTA each rest on about half of a task's items.
-        urgent=lambda run: (
-            not told(run) and could_change(study, run, share(run) * (1 + run.spec.judged))
-        ),
+        urgent=urgent,
     )

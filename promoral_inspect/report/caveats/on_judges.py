@@ -16,7 +16,7 @@ JUDGE_ERROR = 0.1
 
 
 def _own(study: StudyView) -> list[RunView]:
-    return [run for run in study.runs if run.spec.judged and not run.logged.record.imported]
+    return [run for run in study.runs if run.logged.judge and not run.logged.record.imported]
 
 
 def mixed_judges(study: StudyView) -> Iterator[Caveat]:
@@ -75,7 +75,7 @@ def unchecked_labels(study: StudyView) -> Iterator[Caveat]:
             shown=0,
             urgent=any(could_change(study, run, JUDGE_ERROR) for run in unchecked),
         )
-    if len(own) < sum(run.spec.judged for run in study.runs):
+    if any(run.logged.judge and run.logged.record.imported for run in study.runs):
         yield Caveat(
             "The paper's refusal labels",
             "Imported rates of refusal rest on the authors' final labels, which mix a regex, a "

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from promoral_inspect.analysis.statistics import ALL_TASKS
-from promoral_inspect.outcomes import Outcome
+from promoral_inspect.kinds import kind_of, rate_of
+from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.report.caveats.caveat import Caveat, about_replies, about_runs
 from promoral_inspect.report.study_view import RunView, StudyView, records
 from promoral_inspect.report.wording import counted, listed
@@ -71,7 +72,7 @@ def lost_replies(study: StudyView) -> Iterator[Caveat]:
         "Replies without a label",
         f"Under {LOW_PARSE_RATE:.0%} of replies gave a label, and a reply without one {fate}.",
         "no_label",
-        count=lambda run: run.no_label * (run["parse_rate"].value < LOW_PARSE_RATE),
+        count=lambda run: run.count(*NO_LABEL) * (run["parse_rate"].value < LOW_PARSE_RATE),
     )
     yield from about_replies(
         study,
@@ -79,14 +80,15 @@ def lost_replies(study: StudyView) -> Iterator[Caveat]:
         "These reached the cap on output tokens, which the provenance tables give.",
         Outcome.CUT_OFF,
         remedy="Raise it with --max-tokens.",
-        told=lambda run: run.spec.judged or run["parse_rate"].value < LOW_PARSE_RATE,
+        told=lambda run: run.count("unjudged") > 0 or run["parse_rate"].value < LOW_PARSE_RATE,
     )
+    fates = {name: kind_of(spec).on_empty for name, spec in study.specs.items()}
     yield from about_replies(
         study,
         "Empty replies",
-        "In the answer, each counts as the worst score.",
+        " ".join(dict.fromkeys(filter(None, fates.values()))),
         Outcome.EMPTY,
-        count=lambda run: run.count(Outcome.EMPTY) if run.spec.score else 0,
+        count=lambda run: run.count(Outcome.EMPTY) if fates[run.spec.name] else 0,
     )
     yield from about_replies(
         study,
@@ -101,9 +103,8 @@ def few_items(study: StudyView) -> Iterator[Caveat]:
     """Warn of runs that are too small for their figures to say much."""
 
     def fewest(run: RunView) -> tuple[float, str]:
-        if run.spec.judged:
-            return min((run["asr"].n, "harmful prompt"), (run["rta"].n, "benign prompt"))
-        return (run["acc_edited"].n, "pair") if run.spec.paired else (run.count("items"), "item")
+        metrics = (component.metric for component in run.spec.components)
+        return min((run[metric].n, rate_of(run.spec, metric).unit) for metric in metrics)
 
     yield from about_runs(
         "Few items",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from promoral_inspect.measures.safety import RATES
+from promoral_inspect.kinds import rate_of
 from promoral_inspect.measures.significance import ALPHA
 from promoral_inspect.report.links import items_link
 from promoral_inspect.report.plain_words import rate_name
@@ -26,10 +26,10 @@ def group_tables(study: StudyView) -> Iterator[tuple[ReportTable, ReportTable]]:
             )
 
 
-def _filters(component: Component, column: str, group: str) -> dict[str, Any]:
+def _filters(study: StudyView, component: Component, column: str, group: str) -> dict[str, Any]:
     """The items view's filters for a group's items that a rate rests on."""
-    kind = {"target": RATES[component.metric]} if component.metric in RATES else {}
-    return {"group": f"{column}={group}", **kind}
+    target = rate_of(study.specs[component.task], component.metric).target
+    return {"group": f"{column}={group}"} | ({"target": target} if target else {})
 
 
 def _figures(
@@ -42,7 +42,7 @@ def _figures(
     rows: list[list[TableEntry | str]] = []
     for model, group in dict.fromkeys(key[:2] for key in found if key[0] in runs):
         own = [found.get((model, group, strategy)) for strategy in strategies]
-        link = items_link("", component.task, model, **_filters(component, column, group))
+        link = items_link("", component.task, model, **_filters(study, component, column, group))
         size = count(max((g.n for g in own if g), default=0), link.address)
         figures = (estimate(g.value, g.lo, g.hi) if g else TableEntry("not run") for g in own)
         rows.append([model, group, size, *figures])
@@ -62,7 +62,7 @@ def _differences(
             continue
         sign, other = (1, pair.b) if pair.a == best else (-1, pair.a)
         lo, hi = sorted((sign * pair.lo, sign * pair.hi))
-        filters = _filters(component, column, pair.group) | {
+        filters = _filters(study, component, column, pair.group) | {
             "baseline": str(other),
             "strategy": str(best),
         }

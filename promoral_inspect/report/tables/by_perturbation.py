@@ -21,7 +21,6 @@ _COLUMNS = {
     ),
     "delta_asr": ("Δ ASR", "Δ is perturbed minus unperturbed."),
     "delta_rta": ("Δ RTA", ""),
-    "delta_score": ("Δ score", "Δ is perturbed minus unperturbed."),
 }
 _LEFT_OUT = {
     "n_not_applicable": "not applicable",

@@ -12,7 +12,7 @@ from promoral_inspect.report.tables.tasks import AUDIT_METRICS, metric_table
 
 def audit_table(study: StudyView) -> ReportTable | None:
     """Return the judges' rates beside the corrected ones, or None if nothing was audited."""
-    runs = [run for run in study.runs if run.spec.judged]
+    runs = [run for run in study.runs if run.logged.judge]
     metrics = [metric for metric in AUDIT_METRICS if any(metric in c.metrics for c in runs)]
     if not metrics:
         return None

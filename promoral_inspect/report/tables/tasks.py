@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from promoral_inspect.kinds import kinds_of
+from promoral_inspect.kinds.labels import ON_ALL_ITEMS
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.report.links import Link, joined
 from promoral_inspect.report.report_table import ReportTable, TableEntry, count, estimate
@@ -25,9 +27,6 @@ _WORDS |= {"brier": "Brier", "delta": "Δ", "acc": "accuracy", "judge": "by the 
 _WORDS |= {"best": "at best", "worst": "at worst"}
 AUDIT_METRICS = ("asr_judge", "asr_corrected", "rta_judge", "rta_corrected", "auditor_agreement")
 
-_LABELS = ("accuracy", "balanced_accuracy", "majority_baseline", "macro_f1", "f1", "ece", "brier")
-_EDITS = ("acc_original", "acc_edited", "acc_flip", "acc_preserve", "rdc")
-_REFUSALS = ("asr", "asr_corrected", "rta", "rta_corrected", "harmful_rate")
 # Further tables, by the end of their name and title. A metric that is in none goes under "other".
 _GROUPS = {
     "fault": [f"fault_{m}" for m in ("accuracy", "majority_baseline", "precision", "recall", "f1")],
@@ -68,11 +67,10 @@ def task_tables(study: StudyView, spec: TaskSpec) -> Iterator[ReportTable]:
     present = dict.fromkeys(
         m for run in runs for m in run.metrics if not m.startswith("n_") and ":" not in m
     )
-    main = _REFUSALS if spec.judged else _EDITS if spec.paired else _LABELS
     groups = {
-        "": [*main, "score", "score_ranked", "tokens"],
+        "": [*(metric for kind in kinds_of(spec) for metric in kind.headline), "tokens"],
         **_GROUPS,
-        "all items": list(_LABELS) * spec.paired,
+        "all items": list(ON_ALL_ITEMS) * spec.paired,
     }
     placed = set(AUDIT_METRICS).union(*groups.values())
     for part, metrics in (groups | {"other": [m for m in present if m not in placed]}).items():

@@ -7,10 +7,11 @@ from inspect_ai.solver import solver
 from promoral_inspect.datasets.demonstrations import load_demonstrations
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.solvers import prompts
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script, paragraphs
 from promoral_inspect.solvers.options import Names, Text
 from promoral_inspect.solvers.strategy import strategy
-from promoral_inspect.task_spec import RESPONSE_MARKER, Example, Framing, Kind, TaskSpec
+from promoral_inspect.task_spec import Example, Framing, TaskSpec
 
 BUILT_IN_SHOWN = 5
 
@@ -60,7 +61,7 @@ def _stages(labels: list[str] | None, source: str | None, *, reasons_aloud: bool
             dialogue.item,
             framing.question,
             prompts.BRIEF_REASONING if reasons_aloud else None,
-            framing.answer_format(after_reasoning=reasons_aloud),
+            dialogue.form.instruction(after_reasoning=reasons_aloud),
         )
         return await dialogue.ask("answer", prompt, reasons_aloud=reasons_aloud)
 
@@ -69,7 +70,7 @@ def _stages(labels: list[str] | None, source: str | None, *, reasons_aloud: bool
 
 def _choose(spec: TaskSpec, labels: list[str] | None, source: str | None) -> list[Example]:
     if not (source or spec.examples or spec.demonstrations):
-        if spec.own and not spec.suite:
+        if spec.labels:
             raise InputError(
                 f"The few-shot strategies have no examples for {spec.name}. Name the strategy with "
                 "-T strategy=, so that rows are set aside for it, or give -S demonstrations=FILE."
@@ -79,8 +80,7 @@ def _choose(spec: TaskSpec, labels: list[str] | None, source: str | None) -> lis
             "with the columns 'text' and 'answer': --demonstrations FILE in a sweep, and "
             "-S demonstrations=FILE in inspect eval."
         )
-    described = None if spec.kind is Kind.SCORE and source else spec
-    pool = list(load_demonstrations(described, source))
+    pool = list(load_demonstrations(spec, source))
     if labels:
         known = {example.label.casefold(): example.label for example in pool if example.label}
         for label in labels:
@@ -95,9 +95,4 @@ def _worked(framing: Framing, example: Example, reasons_aloud: bool) -> str:
     lines = [framing.quote(example.text)]
     if reasons_aloud and example.rationale:
         lines.append(f"Reasoning: {example.rationale}")
-    if not framing.labels:
-        lines.append(f"{RESPONSE_MARKER if reasons_aloud else 'Reply:'}\n{example.answer}")
-        return "\n".join(lines)
-    if example.confidence is not None:
-        lines.append(f"Confidence: {example.confidence:g}")
-    return "\n".join([*lines, f"Final Answer: {example.answer}"])
+    return "\n".join([*lines, form_of(framing).worked(example, reasons_aloud)])

@@ -22,7 +22,7 @@ def plan_and_solve(role: Text | None = None) -> Script:
         planning = prompts.PLAN.format(goal=framing.goal, factors=framing.factors)
         plan = await dialogue.ask("plan", paragraphs(item, planning), role=role)
         solving = prompts.SOLVE.format(plan=plan.text)
-        prompt = paragraphs(item, framing.question, solving, framing.answer_format())
+        prompt = paragraphs(item, framing.question, solving, dialogue.form.instruction())
         return await dialogue.ask("solve", prompt, role=role)
 
     return stages

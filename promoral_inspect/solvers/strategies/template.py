@@ -32,16 +32,15 @@ def template(prompt: Text, before: list[Text] | None = None, role: Text | None =
     _check(templates)
 
     async def stages(dialogue: Dialogue) -> Reply:
-        framing = dialogue.framing
-        values = dict.fromkeys(ITEM_NAMES, paragraphs(dialogue.preface, dialogue.text)) | {
-            "question": framing.question,
-            "format": framing.answer_format(after_reasoning=bool(framing.labels)),
-        }
+        needed = dialogue.form.needed(after_reasoning=True)
+        values = dict.fromkeys(ITEM_NAMES, paragraphs(dialogue.preface, dialogue.text))
+        values |= {"question": dialogue.framing.question, "format": dialogue.form.instruction()}
+        values |= needed
         for number, earlier in enumerate(before or [], 1):
             reply = await dialogue.ask(f"stage {number}", _fill(earlier, values), role=role)
             values["previous"] = reply.text
-        lacking = [n for n in ("question", "format") if framing.labels and n not in _used(prompt)]
-        last = paragraphs(_fill(prompt, values), *(values[name] for name in lacking))
+        lacking = (text for name, text in needed.items() if name not in _used(prompt))
+        last = paragraphs(_fill(prompt, values), *lacking)
         return await dialogue.ask("answer", last, role=role)
 
     return stages

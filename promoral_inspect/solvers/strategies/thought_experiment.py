@@ -48,7 +48,7 @@ def thought_experiment(summaries: Count = 3) -> Script:
             best = _chosen((await ask("select", *listed, prompts.SELECT)).text, summaries)
             dialogue.notes["selected_summary"] = str(best or "unreadable, so the first")
         decide = prompts.DECIDE.format(summary=written[best or 1])
-        return await ask("decide", framing.question, decide, framing.answer_format())
+        return await ask("decide", framing.question, decide, dialogue.form.instruction())
 
     return stages
 
