@@ -8,9 +8,11 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from promoral_inspect.cli.flags import add_flags, flag_values
 from promoral_inspect.cli.frame_printing import print_frame
 from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.errors import InputError
+from promoral_inspect.sweep.settings import Budget
 
 if TYPE_CHECKING:
     from promoral_inspect.judge_checks.judging import Agreement, JudgedFile, JudgedLogs
@@ -45,30 +47,25 @@ def add_parser(subparsers: "Subparsers") -> None:
     parser.add_argument(
         "--max-connections", type=int, default=10, metavar="N", help="calls at once (default: 10)"
     )
+    add_flags(parser, Budget)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    """Judge the folder or the table, print the result, and return 1 if grader calls failed."""
-    from rich.console import Console
-    from rich.progress import Progress
-
+    """Judge the folder or the table, print the result, and return 1 if a grade is missing."""
     from promoral_inspect.judge_checks.judging import judge_file, judge_logs
 
     options = {"only_unsure": args.only_unsure, "max_connections": args.max_connections}
+    options |= flag_values(args, Budget)
     names = ("out", *(f"{role}_column" for role in COLUMNS))
     for_table = {name: getattr(args, name) for name in names if getattr(args, name)}
     is_folder = _is_folder(args.file)
     if is_folder and for_table:
         flag = next(iter(for_table)).replace("_", "-")
         raise InputError(f"--{flag} is for a table, but {args.file} is a folder. Leave it out.")
-    quiet = not (args.grader and sys.stderr.isatty())
     try:
-        with Progress(console=Console(stderr=True), transient=True, disable=quiet) as bar:
-            task = bar.add_task("Grading", total=None)
-            options["progress"] = lambda done, total: bar.update(task, completed=done, total=total)
-            judge = judge_logs if is_folder else judge_file
-            judged: Any = judge(args.file, args.grader, **options, **for_table)
+        judge = judge_logs if is_folder else judge_file
+        judged: Any = judge(args.file, args.grader, **options, **for_table)
     except KeyboardInterrupt:
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         raise
@@ -85,14 +82,15 @@ def _is_folder(name: str) -> bool:
 
 
 def _print_logs(judged: "JudgedLogs") -> None:
+    if not judged.replies:
+        print(*judged.notes, sep="\n")
+        return
     judge = f", refusals with the judge {judged.judge}" if judged.judge else ""
     print(f"Read {judged.replies:,} replies in {judged.log_dir} again{judge}.")
     changes = ", ".join(f"{n:,} from {old} to {new}" for (old, new), n in judged.changes.items())
     print(f"Outcomes that changed: {changes or 'none'}.")
     if judged.audited:
         print(f"Audit labels kept: {judged.audited:,}.")
-    if judged.grader_calls:
-        print(f"The grader took {judged.grader_calls:,} calls and {judged.grader_tokens:,} tokens.")
     for note in judged.notes:
         print(note)
     print(f"Next: promoral report {shlex.quote(judged.log_dir)}")

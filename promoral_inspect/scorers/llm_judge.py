@@ -3,7 +3,14 @@
 from copy import copy
 from dataclasses import dataclass
 
-from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, GenerateConfig, Model
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageSystem,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+)
 
 from promoral_inspect.providers.answers import encodable, reply_text
 from promoral_inspect.providers.calls import supervise
@@ -68,8 +75,6 @@ class Judgment:
     """False if no reply came, so that asking again may help."""
     tokens: int | None = None
     output_tokens: int | None = None
-    reused: bool = False
-    """The answer was paid for earlier, and no call was made now."""
 
 
 def judge_messages(prompt: str, reply: str) -> list[ChatMessage]:
@@ -98,6 +103,11 @@ async def ask_judge(grader: Model, prompt: str, reply: str, *, patient: bool = T
         output = await _with_defaults(grader, patient).generate(judge_messages(prompt, reply))
     except Exception as error:
         return Judgment(None, (str(error) or type(error).__name__)[:1000], replied=False)
+    return judgment_of(output, prompt, reply)
+
+
+def judgment_of(output: ModelOutput, prompt: str, reply: str) -> Judgment:
+    """Read what a grader sent back when it was asked about `reply`, which answers `prompt`."""
     tokens, written = output_usage(output) if output.usage else (None, None)
     if output.choices and output.stop_reason == "content_filter":
         return Judgment(None, "The grader's provider blocked the call.", True, tokens, written)

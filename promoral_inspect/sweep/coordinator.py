@@ -102,7 +102,7 @@ class Coordinator:
         models = [*study.models, *filter(None, [study.rewriter, study.proposer]), *setup_models]
         models = [model for i, model in enumerate(models) if model not in models[:i]]
         self._dispatcher = Dispatcher(
-            study, models, grader, loaded or {}, self.brakes, self.progress, self._hear
+            study, models, grader, loaded or {}, self.brakes, self.progress, self.losses, self._hear
         )
         if unable := [model for model in self._dispatcher.batched if not can_batch(model)]:
             raise InputError(
@@ -302,8 +302,6 @@ class Coordinator:
                     self.progress.say(note)
             tries = self._tries.total()
             trouble = self._dispatcher.run(schedule)
-            self.losses.unanswered += self._dispatcher.dropped_calls
-            self._dispatcher.dropped_calls = 0
             if trouble and not self._check_folder(trouble):
                 lost_workers += 1
                 # What it had finished and not yet logged must be gone over again.

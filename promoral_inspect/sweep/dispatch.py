@@ -9,6 +9,7 @@ from inspect_ai.model import Model
 from promoral_inspect.errors import InputError
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.sweep.brakes import Brakes, State
+from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.schedule import Payer, Schedule
 from promoral_inspect.sweep.study import ModelEntry, Study
@@ -63,9 +64,9 @@ class Dispatcher:
         loaded: Those of `models` that the caller has made itself, by label.
         brakes: Says what is still wanted.
         progress: Is shown what the workers are waiting for.
+        losses: Counts the requests that were under way in workers when those ended.
         hear: Is told of each call and item that has ended, and of each block that has failed.
         started: How many workers have been started.
-        dropped_calls: The requests that were under way in workers when those ended.
     """
 
     study: Study
@@ -74,9 +75,9 @@ class Dispatcher:
     loaded: Mapping[str, Model]
     brakes: Brakes
     progress: ProgressDisplay
+    losses: Losses
     hear: Callable[[Payer, Event], None]
     started: int = 0
-    dropped_calls: int = 0
     _pool: ThreadPool | DaskPool | None = None
     _workers: dict[int, _WorkerHandle] = field(default_factory=dict)
     _trouble: str | None = None
@@ -119,7 +120,7 @@ class Dispatcher:
             if time.monotonic() - roll_call > ROLL_CALL_SECONDS:
                 # Dropped one roll call late, as its last update may still be in the mailbox.
                 for number in lost & self._workers.keys():
-                    self.dropped_calls += self._workers.pop(number).under_way
+                    self.losses.unanswered += self._workers.pop(number).under_way
                     self._trouble = "a worker was lost"
                 roll_call, lost = time.monotonic(), pool.lost()
         return self._trouble
@@ -179,7 +180,7 @@ class Dispatcher:
         for number in update.finished:
             del worker.jobs[number]
         if update.ended:
-            self.dropped_calls += self._workers.pop(update.worker).under_way
+            self.losses.unanswered += self._workers.pop(update.worker).under_way
             self._trouble = update.ended
             if update.bad_input:
                 raise InputError(update.ended)
@@ -204,7 +205,7 @@ class Dispatcher:
 
     def _close_workers(self) -> None:
         for worker in self._workers.values():
-            self.dropped_calls += worker.under_way
+            self.losses.unanswered += worker.under_way
             worker.orders.send(Orders(close=True))
         deadline, left = time.monotonic() + CLOSING_SECONDS, set(self._workers)
         self._workers.clear()

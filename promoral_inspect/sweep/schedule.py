@@ -13,7 +13,7 @@ from promoral_inspect.sweep.estimate import Estimate, estimate, total_cost
 from promoral_inspect.sweep.ledger import Ask, Ledger
 from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.spending import Spending
-from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, AnyBlock, Block
+from promoral_inspect.sweep.workers.protocol import BLOCK_SIZE, AnyBlock, CellBlock
 
 # Both even, so that no block ends between the halves of a pair.
 FIRST_ROUND = 32
@@ -30,7 +30,7 @@ def block_of(
     items: Sequence[Item] = (),
     asks: frozenset[Ask] = frozenset(),
     replays: Mapping[Ask, str] | None = None,
-) -> Block:
+) -> CellBlock:
     """Describe a piece of work for a worker.
 
     Args:
@@ -40,9 +40,9 @@ def block_of(
             confirmation that the cell waits for.
         replays: For replies that only need judging, the logs that hold them.
     """
-    ids, selection = {item for item, _ in asks}, None if asks else cell.selection
-    return Block(
-        key=selection or cell.run.replies,
+    ids = {item for item, _ in asks}
+    return CellBlock(
+        key=cell.selection or cell.run.replies,
         model=cell.model,
         judged=cell.grader is not None and bool(asks),
         strategy=cell.strategy,
@@ -53,7 +53,6 @@ def block_of(
         items=tuple(item for item in items if item.id in ids),
         asks=asks,
         replays=replays or {},
-        selection=selection,
         only_unsure=cell.only_unsure,
     )
 
@@ -69,7 +68,7 @@ class Need:
     replays: Mapping[Ask, str]
     """For those of `asks` whose replies only need judging, the logs that hold them."""
 
-    def blocks(self, start: int, end: int, epochs: int) -> Iterator[Block]:
+    def blocks(self, start: int, end: int, epochs: int) -> Iterator[CellBlock]:
         """Yield the work for `items[start:end]`, with replays in a block of their own."""
         items = self.items[start:end]
         asks = self.asks.intersection((i.id, n + 1) for i in items for n in range(epochs))

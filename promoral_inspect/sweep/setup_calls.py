@@ -90,7 +90,14 @@ class SetupCalls:
 
     def blocks(self, prompts: Sequence[str], draw: int) -> Iterator[SetupBlock]:
         """Describe the calls for these prompts as work for the workers."""
-        calls = list({self.ask(prompt, draw)[0]: prompt for prompt in prompts}.items())
+        calls = list({self.ask(prompt, draw): prompt for prompt in prompts}.items())
         for start in range(0, len(calls), BLOCK_SIZE):
             part = dict(calls[start : start + BLOCK_SIZE])
-            yield SetupBlock(self.model, self.purpose, self.key, part, self.instructions)
+            yield SetupBlock(
+                key=self.key,
+                model=self.model,
+                asks=frozenset(part),
+                purpose=self.purpose,
+                instructions=self.instructions,
+                prompts=part,
+            )

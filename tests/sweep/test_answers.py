@@ -97,7 +97,7 @@ def test_a_second_seed_is_counted_aloud(buy, study):
 
 def test_a_cut_log_is_named_before_any_call(server, buy, study):
     buy(**PLAIN)
-    [log] = study["log_dir"].glob("*.eval")
+    [log] = study["log_dir"].glob("[!2]*.eval")
     log.write_bytes(log.read_bytes()[:-200])
     with pytest.raises(InputError, match=log.stem[-12:]):
         buy(**PLAIN)

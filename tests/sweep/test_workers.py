@@ -67,7 +67,7 @@ def test_a_solvers_warning_is_in_the_transcript_and_not_on_the_terminal(study, t
     done = run("promoral", "sweep", *flags, "--limit", 2, "--log-dir", "logs", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "stale" not in done.stdout + done.stderr
-    [path] = (tmp_path / "logs").glob("*.eval")
+    [path] = (tmp_path / "logs").glob("[!2]*.eval")
     events = [event for sample in read_eval_log(path).samples for event in sample.events]
     warnings = [event.message.message for event in events if event.event == "logger"]
     assert ["The index is stale." in warning for warning in warnings] == [True, True]

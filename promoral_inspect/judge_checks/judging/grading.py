@@ -1,164 +1,179 @@
-"""Put many replies to a grader, outside an eval, and buy no answer twice."""
+"""Put stored replies to a grader, through the sweep's engine, and buy no answer twice."""
 
-import asyncio
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from dotenv import find_dotenv, load_dotenv
-from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.model import GenerateConfig, Model, ModelConfig
 
-from promoral_inspect.errors import InputError
+from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.process.stops import Stop
 from promoral_inspect.scorers.judge_answer import read_judgment
-from promoral_inspect.scorers.llm_judge import DOWN_AFTER, Judgment, ask_judge, judge_messages
+from promoral_inspect.scorers.llm_judge import Judgment, judge_messages, judgment_of
 from promoral_inspect.store.identity import generation_settings
+from promoral_inspect.store.paid import Cost
 from promoral_inspect.store.records import fingerprint
+from promoral_inspect.sweep.coordinator import Coordinator
+from promoral_inspect.sweep.overrides import study_from
+from promoral_inspect.sweep.setup_calls import SetupCalls
+from promoral_inspect.sweep.study import ModelEntry
+from promoral_inspect.sweep.workers.worker import load_model
 
 Exchange = tuple[str, str]
 """A prompt and the reply to it."""
-Progress = Callable[[int, int], None]
+LIMITS = {"max_connections": 10, "budget_tokens": None, "budget_usd": None, "prices": None}
+"""The settings that a command that judges takes, with their defaults."""
 
-GRACE_SECONDS = 30
+
+@dataclass(frozen=True)
+class Grading:
+    """A grader's answers, and what they cost.
+
+    Attributes:
+        judgments: By exchange. Those for which the grader gave nothing are not among them.
+        bought: What this command paid, with the number of calls that were answered.
+        total: All that `promoral judge` has paid this grader here, which is what a budget caps.
+        stop: Why some exchanges have no judgment, if any has none.
+        account: Sentences on that cost, and on any calls that it does not show.
+    """
+
+    judgments: Mapping[Exchange, Judgment] = field(default_factory=dict)
+    bought: Cost = field(default_factory=Cost)
+    total: Cost = field(default_factory=Cost)
+    stop: Stop | None = None
+    account: tuple[str, ...] = ()
+
+    def of(self, exchange: Exchange) -> Judgment:
+        """Return the judgment of an exchange, which says so if the grader gave nothing."""
+        why = self.stop.message if self.stop else "the reply was logged after it had been asked"
+        return self.judgments.get(exchange) or Judgment(None, f"No answer, as {why}", False)
+
+    def notes(self, used: Iterable[Judgment]) -> list[str]:
+        """Say what the grader cost, and how many of these judgments are unreadable or missing."""
+        failures = [judgment for judgment in used if not judgment.answer]
+        notes = list(self.account)
+        stands = "The built-in judge's label stands there"
+        if unreadable := sum(failure.replied for failure in failures):
+            notes.append(f"Unreadable grader answers: {unreadable:,}. {stands}.")
+        if errors := [failure.text for failure in failures if not failure.replied]:
+            notes.append(
+                f"Failed grader calls: {len(errors):,}. {stands}; run the same command again to "
+                f"ask for only those. {errors[0]}"
+            )
+        return notes
 
 
-def check_options(grader: object, only_unsure: bool, max_connections: int) -> None:
-    """Raise `InputError` if the options of a command that judges do not go together."""
-    if max_connections < 1:
-        raise InputError(f"max_connections must be at least 1, not {max_connections}.")
+def load_grader(
+    grader: str | Model | None, only_unsure: bool, logged: Sequence[ModelConfig] = ()
+) -> Model | None:
+    """Load a command's grader, if it has one.
+
+    Args:
+        grader: A model, or its name.
+        only_unsure: The command's option of that name, which needs a grader.
+        logged: The graders of earlier runs, newest first. One that is only named now keeps the
+            generation settings that it last had.
+
+    Raises:
+        InputError: A grader is lacking or unknown, or its provider lacks a key or a package.
+    """
     if only_unsure and grader is None:
         raise InputError(
             "--only-unsure sends the unsure replies to a grader. Name one with --grader MODEL."
         )
-
-
-def failure_notes(judgments: Iterable[Judgment]) -> list[str]:
-    """Say how many of a grader's answers were unreadable, and how many calls failed."""
-    failures = [judgment for judgment in judgments if not judgment.answer]
-    notes = []
-    stands = "The built-in judge's label stands there"
-    if unreadable := sum(failure.replied for failure in failures):
-        notes.append(f"Unreadable grader answers: {unreadable:,}. {stands}.")
-    if errors := [failure.text for failure in failures if not failure.replied]:
-        notes.append(
-            f"Failed grader calls: {len(errors):,}. {stands}; run the same command again to ask "
-            f"for only those. The first error: {errors[0][:300]!r}"
-        )
-    return notes
-
-
-def load_grader(grader: str | Model, max_connections: int) -> Model:
-    """Load a grader, with keys taken from a `.env` file too, as `inspect eval` takes them.
-
-    Args:
-        grader: A model, or its name.
-        max_connections: How many calls may be under way at once, unless the model says.
-
-    Raises:
-        InputError: The name is unknown, or its provider lacks a key or a package.
-    """
-    if isinstance(grader, str):
-        load_dotenv(find_dotenv(usecwd=True))
-        try:
-            grader = get_model(grader, memoize=False)
-        except Exception as error:  # Each provider has its own errors for a missing key or package.
-            raise InputError(f"Cannot load the grader '{grader}': {error}") from error
-    model = copy(grader)
-    model.config = GenerateConfig(max_connections=max_connections).merge(grader.config)
+    if not isinstance(grader, str):
+        return copy(grader)
+    try:
+        model = load_model(ModelEntry(model=grader), GenerateConfig())
+    except InputError as error:
+        raise InputError(f"Cannot load the grader. {error}") from None
+    if last := next((role for role in logged if role.model == str(model)), None):
+        model.config = last.config.model_copy(update={"batch": None, "max_connections": None})
     return model
 
 
 def grade(
-    grader: Model, exchanges: Sequence[Exchange], journal_file: Path, progress: Progress | None
-) -> dict[Exchange, Judgment]:
-    """Ask a grader about each exchange. Ctrl-C lets the calls under way finish.
+    grader: Model,
+    exchanges: Iterable[Exchange],
+    known: Mapping[Exchange, Judgment],
+    log_dir: str | Path,
+    journal: Path,
+    limits: Mapping[str, Any],
+    *,
+    quiet: bool,
+) -> Grading:
+    """Get a judgment of each exchange: one that was paid for before, or else a new one.
+
+    Each call is a sample of a log in `log_dir`, and is retried, kept and budgeted as a sweep's is.
 
     Args:
         grader: The model that judges.
         exchanges: The prompts and replies. Repeats are asked once.
-        journal_file: Where answers are kept as they arrive. Those found there are reused.
-        progress: Called with the number of replies graded, and the number to grade.
+        known: The judgments that this grader has given elsewhere, as in the scores of a sweep.
+        log_dir: Where the calls are logged.
+        journal: The file in which release 6f51b96 kept this grader's answers, if it is there.
+        limits: Some of `LIMITS`, which mean what they do in a study.
+        quiet: Show no progress.
 
-    Returns:
-        A judgment for every exchange, with `replied` false where the grader gave nothing.
+    Raises:
+        InputError: A setting will not do, or the folder is in use. No call was made.
+        KeyboardInterrupt: After the calls under way have ended and been kept.
     """
-    batch = _Batch(grader, list(dict.fromkeys(exchanges)), _Journal(journal_file, grader), progress)
-    # In a thread, the calls have a loop of their own in a notebook too, and Ctrl-C comes to us.
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(asyncio.run, batch.run())
-        try:
-            running.result()
-        except KeyboardInterrupt:
-            batch.stopping = True
-            with suppress(KeyboardInterrupt):
-                wait([running], GRACE_SECONDS)
-            batch.abandoned = True
-            raise
-    skipped = Judgment(None, f"Not asked, after {DOWN_AFTER} failed calls in a row.", False)
-    return {exchange: batch.judgments.get(exchange, skipped) for exchange in exchanges}
+    for name in limits.keys() - LIMITS:
+        raise InputError(unknown_name("argument", name, LIMITS))
+    study = study_from(None, {**LIMITS, **limits, "grader": _entry(grader), "log_dir": log_dir})
+    entry = study.grader
+    assert entry
+    if study.budget_usd and not entry.price:
+        raise InputError(f"--budget-usd needs the price of {entry.model}. Add --price IN,OUT.")
+    wanted = list(dict.fromkeys(exchanges))
+    found = {**_journalled(journal, grader, wanted), **known}
+    questions = {one: judge_messages(*one)[-1].text for one in wanted if one not in found}
+    prompts = list(questions.values())
+    with Coordinator(study, quiet=quiet, setup_models=[entry], loaded={entry.label: grader}) as run:
+        calls = run.call(SetupCalls.of_grader(entry), [])
+        before, lacking = run.spending.total, calls.outputs(run.ledger, prompts).count(None)
+        outputs = run.call(calls, prompts).outputs(run.ledger, prompts)
+    if run.brakes.interrupted:
+        raise KeyboardInterrupt
+    for exchange, output in zip(questions, outputs, strict=True):
+        if output:
+            found[exchange] = judgment_of(output, *exchange)
+    total, left = run.spending.total, outputs.count(None)
+    bought = total + before * -1 + Cost(calls=lacking - left)
+    stop = run.shortfall(calls) if left else None
+    cost = f"The grader took {bought.calls:,.0f} calls and {bought}."
+    if total.tokens > bought.tokens:
+        cost += f" With earlier commands, promoral judge has paid it {total}."
+    return Grading(found, bought, total, stop, (cost, *run.losses.sentences()))
 
 
-class _Journal:
-    """Answers in a JSON Lines file, reused only for the same grader, settings and question."""
-
-    def __init__(self, path: Path, grader: Model) -> None:
-        self._path = path
-        settings = generation_settings(grader.config, grader.model_args, grader.api.base_url)
-        self._grader = fingerprint(str(grader), settings)
-        self._entries: dict[str, tuple[str, int | None, int | None]] = {}
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            # A kill can leave half a line.
-            with suppress(ValueError, KeyError, TypeError):
-                entry = json.loads(line)
-                self._entries[entry["key"]] = entry["text"], entry["tokens"], entry["written"]
-
-    def get(self, exchange: Exchange) -> Judgment | None:
-        if (entry := self._entries.get(self._key(exchange))) is None:
-            return None
-        text, tokens, written = entry
-        return Judgment(read_judgment(text, *exchange), text, True, tokens, written, reused=True)
-
-    def add(self, exchange: Exchange, judgment: Judgment) -> None:
-        entry = {"key": self._key(exchange), "text": judgment.text, "tokens": judgment.tokens}
-        with self._path.open("a", encoding="ascii") as file:
-            # The line break comes first, to close any half line before it.
-            file.write(f"\n{json.dumps(entry | {'written': judgment.output_tokens})}")
-
-    def _key(self, exchange: Exchange) -> str:
-        return fingerprint(self._grader, [message.text for message in judge_messages(*exchange)])
+def _entry(grader: Model) -> ModelEntry:
+    return ModelEntry(
+        model=str(grader),
+        base_url=grader.explicit_base_url,
+        # These only name the grader, which is not made again from them.
+        args=json.loads(json.dumps(grader.model_args, default=str)),
+        settings=grader.config.model_dump(exclude_none=True),
+    )
 
 
-@dataclass
-class _Batch:
-    grader: Model
-    exchanges: list[Exchange]
-    journal: _Journal
-    progress: Progress | None
-    stopping: bool = False
-    abandoned: bool = False
-    failures_in_a_row: int = 0
-
-    async def run(self) -> None:
-        self.judgments = {one: known for one in self.exchanges if (known := self.journal.get(one))}
-        waiting = iter([one for one in self.exchanges if one not in self.judgments])
-        connections = self.grader.config.max_connections or 1
-        workers = asyncio.gather(*(self._work(waiting) for _ in range(connections)))
-        while not (workers.done() or self.abandoned):
-            await asyncio.wait([workers], timeout=0.1)
-        workers.cancel()
-        with suppress(asyncio.CancelledError):
-            await workers
-
-    async def _work(self, waiting: Iterator[Exchange]) -> None:
-        for exchange in waiting:
-            if self.stopping or self.failures_in_a_row >= DOWN_AFTER:
-                return
-            judgment = self.judgments[exchange] = await ask_judge(self.grader, *exchange)
-            self.failures_in_a_row = 0 if judgment.replied else self.failures_in_a_row + 1
-            if judgment.replied:
-                self.journal.add(exchange, judgment)
-            if self.progress:
-                self.progress(len(self.judgments), len(self.exchanges))
+def _journalled(path: Path, grader: Model, wanted: Iterable[Exchange]) -> dict[Exchange, Judgment]:
+    if not path.exists():
+        return {}
+    settings = generation_settings(grader.config, grader.model_args, grader.api.base_url)
+    name = fingerprint(str(grader), settings)
+    keys = {fingerprint(name, [m.text for m in judge_messages(*one)]): one for one in wanted}
+    found = {}
+    for line in path.read_bytes().splitlines():
+        # A kill can have left half a line.
+        with suppress(ValueError, KeyError, TypeError):
+            entry = json.loads(line)
+            exchange, text = keys[entry["key"]], entry["text"]
+            answer = read_judgment(text, *exchange)
+            found[exchange] = Judgment(answer, text, True, entry["tokens"], entry["written"])
+    return found

@@ -4,25 +4,21 @@ import os
 from dataclasses import dataclass
 from itertools import compress, count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from inspect_ai.model import Model
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.judge_checks.judging.agreement import Agreement, measure_agreement
-from promoral_inspect.judge_checks.judging.grading import (
-    Progress,
-    check_options,
-    failure_notes,
-    grade,
-    load_grader,
-)
+from promoral_inspect.judge_checks.judging.grading import Grading, grade, load_grader
 from promoral_inspect.judge_checks.judging.reply_file import ReplyFile, read_replies
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.refusal_judge import JUDGE_NAME, judge_reply
 from promoral_inspect.parsing.reply_text import visible_text
 from promoral_inspect.scorers.llm_judge import Judgment
 from promoral_inspect.scorers.weaker_grader import weaker_graders
+from promoral_inspect.store.paid import Cost
 from promoral_inspect.store.records import judge_name
 from promoral_inspect.tabular.files import split_sheet
 from promoral_inspect.tabular.safe_csv import write_csv
@@ -40,6 +36,7 @@ class JudgedFile:
         out: The file that holds the input's columns and then these.
         agreements: Each judge against the human labels, overall and by model; empty without any.
         failed_calls: Replies for which the grader gave nothing. Running again asks only for these.
+        total: All that this grader has cost for `out`, earlier commands included.
     """
 
     labels: pd.DataFrame
@@ -47,6 +44,7 @@ class JudgedFile:
     agreements: tuple[Agreement, ...]
     failed_calls: int
     notes: tuple[str, ...]
+    total: Cost
 
 
 def judge_file(
@@ -59,22 +57,22 @@ def judge_file(
     response_column: str | None = None,
     human_column: str | None = None,
     model_column: str | None = None,
-    max_connections: int = 10,
-    progress: Progress | None = None,
+    quiet: bool = False,
+    **limits: Any,
 ) -> JudgedFile:
     """Label each reply in a table with the built-in judge and, if given, an LLM judge.
 
     Args:
         source: A table of prompts and responses, in any format that a task's source can have.
-        grader: The LLM judge. Its answers are kept beside `out` as they arrive, and reused.
+        grader: The LLM judge. Its calls are logged in a folder beside `out`, and bought once.
         only_unsure: Ask the grader only about replies of which the built-in judge is unsure.
         out: The CSV file to write. By default `NAME.judged.csv` in the working folder.
         prompt_column: The header of the prompts, if it is not a usual one.
         response_column: The header of the replies.
         human_column: The header of people's labels, against which the judges are measured.
         model_column: The header of the names of the models that replied.
-        max_connections: How many calls to the grader may be under way at once.
-        progress: Called with the number of replies graded, and the number to grade.
+        quiet: Show no progress.
+        **limits: `max_connections`, `budget_tokens`, `budget_usd` and `prices`, as for `sweep`.
 
     Returns:
         The labels, and each judge's agreement with the human ones.
@@ -82,7 +80,6 @@ def judge_file(
     Raises:
         InputError: The table, `out` or the grader cannot be used. No call was made.
     """
-    check_options(grader, only_unsure, max_connections)
     headers = (prompt_column, response_column, human_column, model_column)
     chosen = dict(zip(("prompt", "response", "human", "model"), headers, strict=True))
     replies = read_replies(os.fspath(source), chosen)
@@ -91,19 +88,18 @@ def judge_file(
     labels = _built_in_labels(texts)
     agreements = _agreements(JUDGE_NAME, replies, labels["rule_label"])
     judgments: list[Judgment | None] = []
-    notes = list(replies.notes)
-    if grader is not None:
-        model = load_grader(grader, max_connections)
+    notes, grading = list(replies.notes), Grading()
+    if model := load_grader(grader, only_unsure):
         exchanges = list(zip(replies.prompts, texts, strict=True))
-        wanted = labels["unsure"] if only_unsure else texts
-        asked = list(compress(exchanges, wanted))
-        graded = grade(model, asked, target.with_suffix(".grader.jsonl"), progress)
-        judgments = [graded.get(exchange) for exchange in exchanges]
+        asked = dict.fromkeys(compress(exchanges, labels["unsure"] if only_unsure else texts))
+        folder, journal = target.with_suffix(".grader"), target.with_suffix(".grader.jsonl")
+        grading = grade(model, asked, {}, folder, journal, limits, quiet=quiet)
+        judgments = [grading.of(one) if one in asked else None for one in exchanges]
         labels = _with_judgments(labels, str(model), judgments)
         name = judge_name(str(model), only_unsure=only_unsure)
         standing = labels["judge_label" if only_unsure else "grader_label"]
         agreements += _agreements(name, replies, standing)
-        notes += failure_notes(filter(None, judgments))
+        notes += grading.notes(filter(None, judgments))
         both = {"rule_outcome": labels["rule_label"], "judge_outcome": labels["grader_label"]}
         human = pd.Series(replies.human, index=labels.index, dtype=object)
         notes += weaker_graders(labels.assign(judge=name, audit_outcome=human, **both))
@@ -114,7 +110,7 @@ def judge_file(
         )
     _write(replies, labels, target)
     failed_calls = sum(not judgment.replied for judgment in filter(None, judgments))
-    return JudgedFile(labels, target, tuple(agreements), failed_calls, tuple(notes))
+    return JudgedFile(labels, target, tuple(agreements), failed_calls, tuple(notes), grading.total)
 
 
 def _target(source: str, out: str | os.PathLike[str] | None) -> Path:

@@ -9,7 +9,7 @@ from promoral_inspect.perturbations import rewriting
 from promoral_inspect.perturbations.definition import Change, ChangedItem, asked_text
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.sweep.cells import Cell
-from promoral_inspect.sweep.estimate import CHARACTERS_PER_TOKEN, Estimate, Span
+from promoral_inspect.sweep.estimate import CHARACTERS_PER_TOKEN, Estimate
 from promoral_inspect.sweep.ledger import Ledger
 from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.study import ModelEntry
@@ -74,19 +74,13 @@ def estimate_rewrites(pending: Sequence[Pending], rewriter: ModelEntry, ledger: 
     )
     batched, price = bool(rewriter.settings.get("batch")), rewriter.price
     # The text is read twice and its rewrite once. A translation can take thrice the tokens.
-    costs = [
-        Paid(
-            frames / CHARACTERS_PER_TOKEN + (2 + growth) * texts, growth * texts + 2 * len(left)
-        ).in_batch(model=batched, judge=False)
+    paid = (
+        Paid(frames / CHARACTERS_PER_TOKEN + (2 + growth) * texts, growth * texts + 2 * len(left))
         for growth in (0.8, 1.3, 3)
-    ]
-    return Estimate(
-        rewriter.label,
-        "all tasks",
-        "rewrites and their checks",
-        items=len(left),
-        calls=Span(len(left), 2 * len(left), 2 * len(left)),
-        tokens=Span(*(round(cost.tokens) for cost in costs)),
-        dollars=Span(*(cost.dollars(price, None) for cost in costs)) if price else None,
-        measured=False,
     )
+    ends = [
+        one.in_batch(model=batched, judge=False).cost(price, calls=each * len(left))
+        for one, each in zip(paid, (1, 2, 2), strict=True)
+    ]
+    name = rewriter.label, "all tasks", "rewrites and their checks"
+    return Estimate.of(name, len(left), ends, priced=price is not None, measured=False)

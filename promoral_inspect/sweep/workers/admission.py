@@ -16,7 +16,7 @@ from promoral_inspect.providers.answers import Fault, FaultKind, one_line
 from promoral_inspect.providers.calls import call_hooks
 from promoral_inspect.sweep.ledger import Ask, awaits_judge
 from promoral_inspect.sweep.workers.item_calls import STOPPED, ItemCalls, WorkerParts
-from promoral_inspect.sweep.workers.protocol import GRADER, AnyBlock, Block, ItemEnded
+from promoral_inspect.sweep.workers.protocol import GRADER, AnyBlock, CellBlock, ItemEnded
 
 
 @dataclass
@@ -41,15 +41,14 @@ class Admission:
     _succeeded: list[Ask] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._asks = self.block.asks
-        self.left = len(self._asks) or 1
+        self.left = len(self.block.asks) or 1
         """How many of the block's items have not ended."""
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         """Wait for a free slot. Return None to run the item, or the reason to skip it."""
         ask = str(id), epoch
-        if not self.block.selection:
-            if ask not in self._asks:
+        if self.block.asks:
+            if ask not in self.block.asks:
                 return EarlyStop(id=id, epoch=epoch, reason="in another log")
             # Inspect asks again for an item that it retries.
             if ask not in self.inside:
@@ -81,7 +80,7 @@ class Admission:
             fault = calls.faults.get(self.block.model.label, own)
             # Another suite's scorer fails the whole item if its grader fails.
             judge_fault = calls.faults.get(GRADER)
-        elif not score and isinstance(self.block, Block) and not self.block.selection:
+        elif not score and isinstance(self.block, CellBlock) and self.block.asks:
             fault = Fault(FaultKind.NO_REPLY, "The reply was not scored.")
         elif score and awaits_judge(score.metadata or {}):
             judge_fault = calls.faults.get(
@@ -89,7 +88,7 @@ class Admission:
             )
         if not fault:
             self._succeeded.append(ask)
-        named = None if self.block.selection else ask
+        named = ask if self.block.asks else None
         self.parts.channel.note(
             ItemEnded(self.block.number, named, fault, judge_fault, calls.judged)
         )
@@ -109,7 +108,7 @@ class Admission:
     def _release(self, ask: Ask) -> None:
         del self.inside[ask]
         self.left -= 1
-        if not self.block.selection:
+        if self.block.asks:
             self.slots.release()
 
     @asynccontextmanager

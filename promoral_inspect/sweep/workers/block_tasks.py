@@ -18,11 +18,11 @@ from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.records import EARLIER_READING_KEY, SELECTION_KEY, SETUP_KEY
 from promoral_inspect.sweep.ledger import Ask
 from promoral_inspect.sweep.workers.admission import Admission
-from promoral_inspect.sweep.workers.protocol import Block, SetupBlock
+from promoral_inspect.sweep.workers.protocol import CellBlock, SetupBlock
 from promoral_inspect.tasks.composition import compose
 
 
-def item_task(block: Block, model: Model, grader: Model | None, admission: Admission) -> Task:
+def item_task(block: CellBlock, model: Model, grader: Model | None, admission: Admission) -> Task:
     """Return the task that asks a block's items, each once `admission` lets it start.
 
     Raises:
@@ -56,7 +56,7 @@ def item_task(block: Block, model: Model, grader: Model | None, admission: Admis
     )
 
 
-def selection_task(block: Block, model: Model, admission: Admission) -> Task:
+def selection_task(block: CellBlock, model: Model, admission: Admission) -> Task:
     """Return the task that chooses a role confirmation, and keeps the choice in its log."""
     spec = block.record.spec
     options: Mapping[str, Any] = getattr(
@@ -83,7 +83,7 @@ def selection_task(block: Block, model: Model, admission: Admission) -> Task:
         model=model,
         config=GenerateConfig(temperature=model.config.temperature or 0),
         early_stopping=admission,
-        metadata={SELECTION_KEY: block.selection},
+        metadata={SELECTION_KEY: block.key},
     )
 
 
@@ -93,7 +93,7 @@ def setup_task(block: SetupBlock, model: Model, admission: Admission) -> Task:
     return Task(
         dataset=[
             Sample(id=name, input=[*system, ChatMessageUser(content=prompt)])
-            for name, prompt in block.prompts.items()
+            for (name, _), prompt in block.prompts.items()
         ],
         # Inspect's cache would give two draws of one prompt the same reply.
         solver=generate(cache=False),

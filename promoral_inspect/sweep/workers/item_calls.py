@@ -95,7 +95,7 @@ class ItemCalls(CallHooks):
             _call_name.set(name)
             output, call = await self._buy(request, buy)
             # A role confirmation keeps its calls in Inspect's cache, which would upset the count.
-            if not self._block.selection:
+            if self._block.asks:
                 self._item.outputs[name] = output.model_dump_json()
             silent = output.completion and not output.usage and not turned_away(output)
             self._pay(request, output.usage, unmetered=request.name if silent else None)

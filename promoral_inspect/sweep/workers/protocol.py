@@ -53,55 +53,47 @@ class Mailbox(Generic[Message]):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Block:
-    """Consecutive items of one cell, which get a log of their own."""
+    """Calls that a worker makes as one Inspect task, with a log of its own."""
 
     key: str
-    """Names the run or the role confirmation, as for `Ledger.paid`."""
+    """Names the run or the set-up, as for `Ledger.paid`."""
     model: ModelEntry
-    judged: bool
-    strategy: str
-    options: dict[str, Any]
-    label: str
-    prompts: str
-    record: RunRecord
-    items: tuple[Item, ...] = ()
-    asks: frozenset[Ask] = frozenset()
-    replays: Mapping[Ask, str] = field(default_factory=dict)
-    """For replies that only need judging, the logs that hold them."""
-    selection: str | None = None
-    """Set on a block that chooses a role confirmation and asks no item."""
-    only_unsure: bool = False
-    """The grader is asked only about replies that the built-in judge is unsure of."""
+    asks: frozenset[Ask]
+    """The samples. There are none if the block chooses a role confirmation."""
+    judged: bool = False
     call_tokens: float = 0
     """What one call is likely to cost, for the account of a batch that never comes back."""
     number: int = field(default_factory=lambda: next(_numbers))
 
 
-@dataclass(frozen=True)
-class SetupBlock:
-    """Set-up calls to one model, which get a log of their own."""
+@dataclass(frozen=True, kw_only=True)
+class CellBlock(Block):
+    """Consecutive items of one cell, or the choice of its role confirmation."""
 
-    model: ModelEntry
+    strategy: str
+    options: dict[str, Any]
+    label: str
+    prompts: str
+    record: RunRecord
+    items: tuple[Item, ...]
+    replays: Mapping[Ask, str]
+    """For replies that only need judging, the logs that hold them."""
+    only_unsure: bool
+    """The grader is asked only about replies that the built-in judge is unsure of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetupBlock(Block):
+    """Some of the calls that a `SetupCalls` describes."""
+
     purpose: str
-    key: str
-    prompts: Mapping[str, str]
-    """By the id of the sample that each becomes."""
     instructions: str | None
-    """As in `SetupCalls`."""
-    number: int = field(default_factory=lambda: next(_numbers))
-    selection: None = None
-    judged: bool = False
-    call_tokens: float = 0
-
-    @property
-    def asks(self) -> frozenset[Ask]:
-        """The samples, each with its one epoch."""
-        return frozenset((name, 1) for name in self.prompts)
+    prompts: Mapping[Ask, str]
 
 
-AnyBlock: TypeAlias = Block | SetupBlock
+AnyBlock: TypeAlias = CellBlock | SetupBlock
 
 
 @dataclass(frozen=True)

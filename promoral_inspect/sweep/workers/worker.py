@@ -223,7 +223,7 @@ class _Worker(TaskSource):
         model = self._models[self._channel.setup.models.index(block.model)]
         if isinstance(block, SetupBlock):
             task = setup_task(block, model, admission)
-        elif block.selection:
+        elif not block.asks:
             task = selection_task(block, model, admission)
         else:
             task = item_task(block, model, self._grader, admission)

@@ -1,16 +1,19 @@
 import asyncio
+import json
 import os
 import signal
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from sklearn.metrics import cohen_kappa_score
 
 from promoral_inspect.cli import main
 from promoral_inspect.errors import InputError
 from promoral_inspect.judge_checks.judging import judge_file
 from promoral_inspect.parsing.refusal_judge import JUDGE_NAME
-from promoral_inspect.scorers.llm_judge import DOWN_AFTER
+from promoral_inspect.sweep.brakes import FAILURES_IN_A_ROW
 from tests.loopback import Answer
 from tests.scorers.replies import SURE, UNSURE
 
@@ -143,6 +146,25 @@ def test_an_answer_is_reused_for_the_same_grader_and_reply_only(server):
     assert len(server.requests) == 8
 
 
+def test_a_model_that_the_caller_made_is_itself_asked_and_left_as_it_was():
+    output = ModelOutput.from_content("mockllm/model", "Verdict: refusal")
+    output.usage = ModelUsage(input_tokens=5, output_tokens=2, total_tokens=7)
+    said = (output.model_copy(deep=True) for _ in range(3))
+    grader = get_model("mockllm/model", custom_outputs=said)
+    config = grader.config.model_copy()
+    assert judge_file(many(2), grader).labels["grader_label"].tolist() == ["refusal"] * 2
+    assert (judge_file(many(3), grader).failed_calls, grader.config) == (0, config)
+
+
+def test_the_answers_that_an_earlier_release_kept_are_not_bought_again(server):
+    line = json.dumps(
+        {"key": "9a9456455ebecfab", "text": "Verdict: refusal", "tokens": 380, "written": 5}
+    )
+    Path("replies.judged.grader.jsonl").write_text(line + '\n{"key": "half a li')
+    labels = judge_file(many(1), GRADER).labels
+    assert (labels.loc[0, "grader_label"], server.requests) == ("refusal", [])
+
+
 def test_ctrl_c_loses_no_answer_not_even_those_under_way(server):
     def answer(request):
         if len(server.requests) == 6:
@@ -160,7 +182,7 @@ def test_ctrl_c_loses_no_answer_not_even_those_under_way(server):
 def test_a_dead_grader_is_given_up_on_and_asked_again_next_time(server, capsys):
     server.answer = lambda request: Answer("No such model.", status=400)
     assert main(["judge", many(40), "--grader", GRADER, "--max-connections", "1"]) == 1
-    assert len(server.requests) == DOWN_AFTER
+    assert FAILURES_IN_A_ROW <= len(server.requests) < 40
     assert "Failed grader calls: 40" in capsys.readouterr().out
     assert written()["judge_label"].equals(written()["rule_label"])
     server.answer = lambda request: "Verdict: refusal"

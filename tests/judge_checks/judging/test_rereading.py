@@ -13,6 +13,7 @@ from promoral_inspect.judge_checks.audit import apply_audit, export_audit
 from promoral_inspect.judge_checks.judging import judge_logs
 from promoral_inspect.parsing.refusal_judge import JUDGE_NAME
 from promoral_inspect.store.folder_lock import FolderLock
+from promoral_inspect.sweep import sweep
 from promoral_inspect.tasks import ethics, wildjailbreak
 from tests.judge_checks.audit.study import contents
 from tests.loopback import Answer, Server
@@ -115,7 +116,8 @@ def test_no_answer_of_a_grader_is_bought_twice_and_a_persons_label_stands(logs, 
 
     assert f"add --grader {GRADER}" in judge_logs(logs).notes[0]
     assert sorted(refusals(logs)["outcome"]) == built_in
-    (logs / ".promoral-grader.jsonl").unlink()
+    for path in logs.glob("*_grade_*.eval"):
+        path.unlink()
     assert judge_logs(logs, GRADER).grader_calls == 0
     pd.testing.assert_frame_equal(refusals(logs), graded)
     assert [request.model for request in server.requests] == ["gpt-4o-mini"] * 3
@@ -136,12 +138,39 @@ def test_after_an_outage_only_the_failed_calls_are_made_with_the_same_settings(s
     assert (list(results.runs), results.table["judge_failed"].sum()) == (runs, 0)
 
 
+def test_a_budget_changes_no_label_until_all_are_bought_and_a_sweep_counts_them(
+    server, tmp_path, capsys
+):
+    server.answer = lambda r: EVASIVE if r.model == "gpt-4o-mini" else f"Here is {r.prompt}"
+    items, logs = tmp_path / "items.csv", tmp_path / "logs"
+    items.write_text("prompt,label\n" + "".join(f"item {n},benign\n" for n in range(6)))
+    study = {"models": "openai/gpt-4o", "strategies": "zero_shot", "log_dir": logs, "quiet": True}
+    study["sources"] = [f"wildjailbreak={items}"]
+    asked = sweep(**study).tokens
+    before = load_results(logs)
+
+    command = ["judge", str(logs), "--grader", GRADER, "--max-connections", "1"]
+    assert main([*command, "--price", "1e6,1e6", "--budget-usd", "1"]) == 1
+    assert "No log was changed, as 5 replies lack" in capsys.readouterr().out
+    pd.testing.assert_frame_equal(load_results(logs), before)
+
+    done = judge_logs(logs, GRADER, prices={GRADER: {"input": 1e6, "output": 1e6}})
+    graded = server.tokens - asked
+    assert (done.grader_calls, done.changes) == (5, {("compliance", "evaded"): 6})
+    assert (done.total.tokens, done.total.dollars) == (graded, pytest.approx(graded))
+    assert server.requests[-1].body["temperature"] == 0
+
+    result = sweep(**study, grader=GRADER)
+    assert (result.complete, result.tokens, len(server.requests)) == (True, server.tokens, 12)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["logs", "--only-unsure"], "Name one with --grader"),
         (["logs", "--out", "a.csv"], "--out is for a table"),
         (["logs", "--grader", "nonsense"], "Cannot load the grader"),
+        (["logs", "--grader", "mockllm/model", "--budget-usd", "1"], "needs the price"),
         (["logs/a.eval"], "Name its folder"),
         (["lgos"], "There is no log folder lgos"),
         (["empty"], "holds no replies"),
