@@ -9,7 +9,7 @@ def lazy_names(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
     """Make the `__getattr__` of a package that re-exports names from elsewhere.
 
     This keeps a released import path working after its code has moved to a higher layer, and
-    keeps pandas and matplotlib out of programs that only sweep.
+    keeps pandas and SciPy out of programs that only sweep.
 
     Args:
         package: The package's `__name__`, for the error message.

@@ -1,1 +1,1 @@
-"""The charts of the report. Draw them within `canvas.house_style`."""
+"""The charts of the report. Each lists its shapes as data, and Vega draws them."""

@@ -1,10 +1,19 @@
-"""Find a place beside each point of a scatter plot where its label covers nothing else."""
+"""Find a place beside each point of a scatter plot where its label covers nothing else.
+
+Vega's own label transform will not do: it hides the labels for which it finds no room.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from promoral_inspect.report.charts.names import TYPE_SIZE, widest
+from promoral_inspect.report.charts.panel import Panel, Place
+
 Floats = NDArray[np.float64]
 
+LABEL_SIZE, LABEL_LINE = 7.0, 9.0
 MARK_RADIUS = 4.5
 AMBIGUOUS = 2.5
 _GAPS = np.array([5.5, 9, 14, 20, 28, 38, 50, 65, 82, 100, 125, 150, 190, 240])
@@ -13,6 +22,39 @@ _COVERING = 1e6
 _CROSSING = 60.0
 _ON_A_LINE = 1.5
 _PASSES = 3
+
+
+def with_labels(panel: Panel, frame: Place) -> Panel:
+    """Return a copy of a panel in which its labels are texts, for its width and height.
+
+    A label that is far from its point, or as near to another, is tied to it by a line.
+    """
+    if not panel.labels:
+        return panel
+    panel = replace(panel, shapes=[*panel.shapes])
+    origin, far = np.transpose([panel.x.limits, panel.y.limits])
+    scale = frame / (far - origin)
+    spots = (list(panel.labels) - origin) * scale
+    ends = [(s["start"], s["end"]) for s in panel.shapes if s["kind"] == "line"]
+    lines = _along(*(np.reshape(ends, (-1, 2, 2)).swapaxes(0, 1) - origin) * scale)
+    widths = [widest(name for name, _ in names) for names in panel.labels.values()]
+    heights = [LABEL_LINE * len(names) for names in panel.labels.values()]
+    sizes = np.column_stack([np.multiply(widths, LABEL_SIZE / TYPE_SIZE) + 2, heights])
+    centres = place_labels(spots, sizes, np.array(frame), lines.reshape(-1, 2))
+    for index, (at, names) in enumerate(panel.labels.items()):
+        centre, size = centres[index], sizes[index]
+        reaches = nearest_edge(spots, centre, size) - spots
+        gaps = np.linalg.norm(reaches, axis=1)
+        if gaps[index] > 7 or (gaps < gaps[index] + AMBIGUOUS).sum() > 1:
+            panel.line([at, at], "ink", 0.4, dx=reaches[index, 0], dy=-reaches[index, 1])
+        right, up = centre - spots[index]
+        # Anchored on the side of its point, a label stays beside it in a narrower font.
+        side = -int(np.sign(np.trunc(right / (size[0] / 4))))
+        dx, align = right + side * (size[0] / 2 - 1), ("center", "right", "left")[side]
+        for row, (name, tone) in enumerate(names):
+            dy = LABEL_LINE * (row + 0.5) - size[1] / 2 - up
+            panel.text(name, at, tone, dx=dx, dy=dy, align=align, size=LABEL_SIZE)
+    return panel
 
 
 def place_labels(points: Floats, sizes: Floats, frame: Floats, lines: Floats) -> Floats:

@@ -1,30 +1,19 @@
 """A race of `promoral pick`: how far each strategy ran, and its score at each look."""
 
-from matplotlib.collections import LineCollection
+import math
 
-from promoral_inspect.report.charts.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    RED,
-    Chart,
-    Mark,
-    name_rows,
-    panels,
-    short_names,
-    widest,
-)
-from promoral_inspect.report.races import Runner, runners
+from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.names import short_names, widest
+from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis
+from promoral_inspect.report.races import runners
 from promoral_inspect.report.wording import UNDEFINED, number
 from promoral_inspect.store.race_record import RaceRecord
 
-PICKED = Mark("The pick", BLUE, "D")
-STILL_IN = Mark("Still in", ORANGE)
-DROPPED = Mark("Dropped", RED, "X")
-LOOK = Mark("A round", GREY, hollow=True)
-ROW = 19.0
+PICKED = Mark("The pick", "blue", "diamond")
+STILL_IN = Mark("Still in", "orange")
+DROPPED = Mark("Dropped", "red", "cross")
+LOOK = Mark("A round", "grey", hollow=True)
+ROW, MOST_TICKS = 21, 8
 
 
 def race_chart(race: RaceRecord, index: int) -> Chart | None:
@@ -32,48 +21,30 @@ def race_chart(race: RaceRecord, index: int) -> Chart | None:
     field = [runner for runner in runners(race) if runner.last_round is not None]
     if not field:
         return None
-    names = short_names(runner.strategy for runner in field)
-    ends = [_end(runner, race) for runner in field]
-    reasons = [runner.short_reason for runner in field]
-    figure, (panel,) = panels(
-        [""],
-        height=ROW * (len(field) + 0.2),
-        left=widest(names) + 10,
-        right=12 + widest(reasons),
-        xlabel="Items answered by the end of each round",
-        key=[mark.line() for mark in (LOOK, PICKED, STILL_IN, DROPPED) if mark in (LOOK, *ends)],
-    )
     rounds = len(race.rounds)
-    every = -(-rounds // int(panel.bbox.width / 27))
-    panel.set_xlim(-0.5, rounds - 0.5)
-    ticks = range((rounds - 1) % every, rounds, every)
-    panel.set_xticks(ticks, [f"{sum(race.rounds[tick].items.values()):,}" for tick in ticks])
-    name_rows(panel, names)
-    panel.set_ylim(len(field) - 0.6, -0.8)
-    lines, looks = [], []
+    every = math.ceil(rounds / MOST_TICKS)
+    ticks = {n: f"{sum(race.rounds[n].items.values()):,}" for n in range(rounds)[::-every]}
+    names = row_axis(short_names(runner.strategy for runner in field))
+    panel = Panel(Axis((-0.5, rounds - 0.5), ticks), names)
+    ends = [PICKED if r.strategy == race.pick else DROPPED if r.drop else STILL_IN for r in field]
     for row, (runner, end) in enumerate(zip(field, ends, strict=True)):
         last = runner.last_round or 0
-        lines.append([(-0.5, row), (last, row)])
-        looks += [(look, row) for look in range(last)]
-        panel.add_line(end.line([last], [row], 6))
-        for look in sorted({*ticks, last}):
-            found = race.rounds[look].objective.get(runner.strategy)
-            if found and (look == last or look <= last - every):
-                text = UNDEFINED if found.value is None else number(found.value, 2)
-                panel.text(look, row - 0.27, text, size=6, color=GREY, ha="center")
-        gap = 8 / panel.bbox.width * rounds
-        panel.text(last + gap + 0.04, row, reasons[row], color=INK, va="center_baseline")
-    colours = [BLUE if end is PICKED else PALE for end in ends]
-    panel.add_collection(LineCollection(lines, colors=colours, linewidths=1.4), autolim=False)
-    panel.add_line(LOOK.line([x for x, _ in looks], [y for _, y in looks], 3))
+        panel.line([(-0.5, row), (last, row)], "blue" if end is PICKED else "pale", 1.4)
+        panel.point(end, (last, row), 5.5)
+        panel.text(runner.short_reason, (last, row), align="left", dx=10)
+        for look in range(last):
+            panel.point(LOOK, (look, row), 3)
+        for look in [tick for tick in ticks if tick <= last - every] + [last]:
+            if found := race.rounds[look].objective.get(runner.strategy):
+                score = UNDEFINED if found.value is None else number(found.value, 2)
+                panel.text(score, (look, row), "grey", size=6, dy=-7.5)
+    key = [LOOK, *(mark for mark in (PICKED, STILL_IN, DROPPED) if mark in ends)]
+    right = 12 + widest(runner.short_reason for runner in field)
+    x_title = "Items answered by the end of each round"
     return Chart(
         f"race_{index}",
         f"The {'' if race.stands else 'outdated '}race on {race.model}",
         "Each line ends where its strategy was last asked. The small numbers are its objective "
         "on the items so far.",
-        figure,
+        Figure([panel], ROW * len(field), x_title, key=key, right=right),
     )
-
-
-def _end(runner: Runner, race: RaceRecord) -> Mark:
-    return PICKED if runner.strategy == race.pick else DROPPED if runner.drop else STILL_IN
