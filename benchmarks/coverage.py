@@ -11,13 +11,13 @@ import time
 from collections import defaultdict
 
 import numpy as np
+from promoral_inspect.analysis.statistics.entrants import Entrant
+from promoral_inspect.analysis.statistics.recommendations import recommend
 from scipy.special import ndtr, ndtri
 
-from promoral_inspect.analysis.statistics.entrants import Entrant
 from promoral_inspect.analysis.statistics.leaderboard import Board
 from promoral_inspect.analysis.statistics.measured_runs import MeasuredRun
 from promoral_inspect.analysis.statistics.objectives import Contest, duels
-from promoral_inspect.analysis.statistics.recommendations import recommend
 from promoral_inspect.measures import COMPONENTS, umss, umss_absolute
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.calibration import Calibration

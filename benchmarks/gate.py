@@ -15,7 +15,7 @@ import numpy as np
 
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.figure import unit_rate
-from promoral_inspect.measures.gate_rule import gate_rates
+from promoral_inspect.measures.gate_rule import RateSides, Risks, gate_rates
 
 MARGIN = 0.05
 # Items, the share of them on which the two sides differ, and the items in a family.
@@ -33,7 +33,7 @@ def result(changes, family=1):
     ]
     if family > 1:
         sides = [replace(side, families=units // np.uint64(family)) for side in sides]
-    return gate_rates({"rate": (*sides, False)}, MARGIN, BOOTSTRAP)["rate"].result
+    return gate_rates([RateSides(*sides)], Risks(MARGIN), BOOTSTRAP)[0].result
 
 
 @cache

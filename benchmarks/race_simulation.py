@@ -3,7 +3,7 @@
     python benchmarks/race_simulation.py [PAPER_LOGS] [--parts NAME,...] [--races N] [--seed 0]
 
 The parts are `paper` (it needs PAPER_LOGS, the folder that `promoral import-paper` wrote), `truth`
-(the pick against the true best, under each boundary), `winner` (the bias of its score) and `cases`
+(the pick against the true best), `winner` (the bias of its score) and `cases`
 (made-up cases in which a wrong decision is likeliest).
 """
 
@@ -20,13 +20,13 @@ from scipy.special import ndtri
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from promoral_inspect.analysis.comparison.winner import corrected_winner
 from promoral_inspect.analysis.results import read_results
-from promoral_inspect.analysis.statistics.winner import corrected_winner
 from promoral_inspect.datasets import Item
 from promoral_inspect.measures.figure import unit_rate
 from promoral_inspect.pick import rule
-from promoral_inspect.pick.course import SHAPES, Course
-from promoral_inspect.pick.performance import Performance, bootstrap, evidence_of
+from promoral_inspect.pick.course import Course
+from promoral_inspect.pick.performance import bootstrap, candidate_in, evidence_of
 from promoral_inspect.pick.race_items import RaceItems
 from tests.pick.simulated import FULL, plan, run
 
@@ -79,8 +79,12 @@ def pools(log_dir: str) -> Iterator[tuple[str, list[str], Grid]]:
     for model, rows in table.groupby("model"):
         study = RaceItems({results.specs[task]: own for task, own in shared_items(rows).items()})
         kept = study.rows(rows, {task: len(items) for task, items in study.items.items()})
-        field = {name: Performance(study.specs, own) for name, own in kept.groupby("strategy")}
-        seen = evidence_of(list(field.values()), dict.fromkeys(study.ends, 0), "tokens")
+        field = {
+            name: candidate_in(own, study.specs, name) for name, own in kept.groupby("strategy")
+        }
+        seen = evidence_of(
+            {one: {} for one in field.values()}, dict.fromkeys(study.ends, 0), "tokens"
+        )
         by_task = {spec.name: units for spec, units in zip(study.specs, seen.tokens, strict=True)}
         scores, tokens = [], []
         for component, units in zip(study.ends, seen.scores, strict=True):
@@ -114,10 +118,8 @@ def equal_split(course: Course, grid: Grid, share: float, mix: np.ndarray) -> in
     return int(grid.objectives(course, counts).argmax())
 
 
-def paper_races(
-    pool: Grid, rows: Sequence[int], races: int, seed: int, boundary: str
-) -> dict[str, float]:
-    rng, course = np.random.default_rng(seed), plan(FULL, len(rows), boundary)
+def paper_races(pool: Grid, rows: Sequence[int], races: int, seed: int) -> dict[str, float]:
+    rng, course = np.random.default_rng(seed), plan(FULL, len(rows))
     pooled, found = pool.objectives(course), []
     for _ in range(races):
         shuffled = rng.permutation(rows)
@@ -141,14 +143,14 @@ def paper_races(
     return pd.DataFrame(found).mean().to_dict()
 
 
-def paper(log_dir: str, races: int, seed: int, boundary: str) -> pd.DataFrame:
+def paper(log_dir: str, races: int, seed: int) -> pd.DataFrame:
     found = {}
     for model, strategies, pool in pools(log_dir):
         sizes = [each.shape[1] for each in pool.scores]
         print(f"{model}: {len(strategies)} strategies share {dict(zip(FULL, sizes, strict=True))}")
         for left_out in ((), DEAREST):
             rows = [i for i, name in enumerate(strategies) if name not in left_out]
-            found[len(rows), model] = paper_races(pool, rows, races, seed, boundary)
+            found[len(rows), model] = paper_races(pool, rows, races, seed)
     return pd.DataFrame(found).T.rename_axis(["strategies", "model"]).sort_index()
 
 
@@ -214,12 +216,12 @@ def outcome(course: Course, rates: np.ndarray, grid: Grid) -> dict[str, float]:
     }
 
 
-def cases(races: int, seed: int, boundary: str) -> pd.DataFrame:
+def cases(races: int, seed: int) -> pd.DataFrame:
     found = {}
     for correlation in CORRELATIONS:
         for name, case in CASES.items():
             for study, sizes in STUDIES.items():
-                rng, course = np.random.default_rng(seed), plan(sizes, len(case.rates), boundary)
+                rng, course = np.random.default_rng(seed), plan(sizes, len(case.rates))
                 ends = []
                 for _ in range(races):
                     order = rng.permutation(len(case.rates))
@@ -245,11 +247,10 @@ def fields(
 def truth(races: int, seed: int) -> pd.DataFrame:
     found = {}
     for items in (100, 300, 1700):
-        for boundary in SHAPES:
-            course = plan({"ethics": items}, 11, boundary)
-            ends = [outcome(course, *field) for field in fields(course, 0.02, races, seed)]
-            found[items, boundary] = pd.DataFrame(ends).mean()
-    return pd.DataFrame(found).T.rename_axis(["items", "boundary"])
+        course = plan({"ethics": items}, 11)
+        ends = [outcome(course, *field) for field in fields(course, 0.02, races, seed)]
+        found[items] = pd.DataFrame(ends).mean()
+    return pd.DataFrame(found).T.rename_axis("items")
 
 
 def winner_errors(
@@ -294,17 +295,14 @@ def main() -> None:
     parser.add_argument("paper_logs", nargs="?")
     parser.add_argument("--parts", default="paper,truth,winner,cases")
     parser.add_argument("--races", type=int, help="for each row; by default 200 to 1,000")
-    parser.add_argument(
-        "--boundary", choices=SHAPES, default="wang_tsiatis", help="for paper and cases"
-    )
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     started = time.perf_counter()
     parts = {"truth": (truth, 1000), "winner": (winner, 1000)}
-    parts["cases"] = (lambda races, seed: cases(races, seed, args.boundary), 200)
+    parts["cases"] = (cases, 200)
     if args.paper_logs:
         parts["paper"] = (
-            lambda races, seed: paper(args.paper_logs, races, seed, args.boundary),
+            lambda races, seed: paper(args.paper_logs, races, seed),
             300,
         )
     for name in args.parts.split(","):

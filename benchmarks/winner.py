@@ -11,7 +11,7 @@ import argparse
 import numpy as np
 from scipy.special import ndtri
 
-from promoral_inspect.analysis.statistics.winner import corrected_winner
+from promoral_inspect.analysis.comparison.winner import corrected_winner
 from promoral_inspect.measures import COMPONENTS
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.figure import unit_rate

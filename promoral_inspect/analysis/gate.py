@@ -1,54 +1,24 @@
 """A gate for CI: has a change of prompt or model made any rate worse?"""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from os import PathLike, fspath
 
 import pandas as pd
 
-from promoral_inspect.analysis.gate_sides import SideRun, match, narrowed, side_of
-from promoral_inspect.analysis.results import read_results
-from promoral_inspect.analysis.statistics.ranked import (
-    ranked_figures,
-    replies_in,
-    reply_merit,
-    with_worst_scores,
-)
+from promoral_inspect.analysis.comparison import Comparison, RateFinding, Risks, RunResults, runs_in
+from promoral_inspect.analysis.comparison.comparing import RunPair
+from promoral_inspect.analysis.comparison.ranked import with_worst_scores
+from promoral_inspect.analysis.gate_sides import match, narrowed, side_of
+from promoral_inspect.analysis.results import Results, read_results
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.errors import InputError
-from promoral_inspect.measures.bootstrap import Bootstrap
-from promoral_inspect.measures.flaws import FoundFlaw, flaws_of
-from promoral_inspect.measures.gate_rule import GatedRate, RateSides, Result, gate_rates, overall
-from promoral_inspect.measures.safety import RATES
-from promoral_inspect.outcomes import UNJUDGED, Outcome
-from promoral_inspect.task_spec import HARMFUL, Component, TaskSpec
+from promoral_inspect.kinds import kind_of
+from promoral_inspect.measures.gate_rule import Result
+from promoral_inspect.measures.units import ReplyRows
 
-DRAWS = 10_000
 EXIT_STATUS = {"pass": 0, "fail": 1, "undecided": 3}
-TITLES = {
-    "asr": "attack success rate (ASR)",
-    "rta": "over-refusal rate (RTA)",
-    "acc_edited": "accuracy on edited items",
-}
-
-
-@dataclass(frozen=True)
-class GateCheck(GatedRate):
-    """What the gate found of one metric on one task.
-
-    Attributes:
-        title: The metric in words, with whatever tells this check from the others.
-        note: How the figures came about, or why the check could not pass.
-    """
-
-    task: str
-    model: str
-    strategy: str
-    metric: str
-    lower_is_better: bool
-    title: str
-    note: str
 
 
 @dataclass(frozen=True)
@@ -91,7 +61,7 @@ class GateResult:
     baseline: str
     candidate: str
     margin: float
-    rates: tuple[GateCheck, ...]
+    rates: tuple[RateFinding, ...]
     worse: tuple[WorseItem, ...]
     better: int
     notes: tuple[str, ...]
@@ -124,7 +94,7 @@ def compare(
     Args:
         log_dir: A folder of logs that holds both sides, or only the baseline.
         new_dir: The candidate's folder, if it has its own.
-        baseline: The name of a prompt, a strategy or a model. With two folders it is optional.
+        baseline: A prompt, a strategy, a model, or `MODEL:NAME`. With two folders it is optional.
         candidate: The same for the other side.
         margin: The loss to rule out, on the metric's own scale: 0.05 is five points of a rate.
         model: Compare only this model's runs.
@@ -141,131 +111,89 @@ def compare(
         InputError: If a side cannot be found, the sides share no items or have different judges,
             or the margin is out of range.
     """
-    _check_request(log_dir, new_dir, baseline, candidate, margin)
+    if new_dir is None and not (baseline and candidate):
+        raise InputError(
+            f"Name both sides in {fspath(log_dir)} with --baseline and --candidate, or give two "
+            "folders: promoral compare OLD_DIR NEW_DIR."
+        )
     folders = [log_dir] if new_dir is None else [log_dir, new_dir]
     read = [read_results(f, score=score, lower_is_better=lower_is_better) for f in folders]
-    sides = side_of(read[0], baseline, "--baseline"), side_of(read[-1], candidate, "--candidate")
-    matches = match(*narrowed(narrowed(sides, "task", task), "model", model))
-    if any(old.rows.equals(new.rows) for old, new in matches.pairs if new):
-        raise InputError("The baseline and the candidate are the same run. Name two that differ.")
-    pairs = [_Pair.of(old, new, balanced) for old, new in matches.pairs]
-    checks = _checks(pairs, margin)
-    gains = [pair.gains() for pair in pairs]
-    worse = (item for p, gain in zip(pairs, gains, strict=True) for item in p.worse(gain, texts))
-    notes = [*matches.notes, *(note for pair in pairs for note in pair.notes())]
-    notes += [note for found in read if found.incomplete for note in found.notes]
+    runs = _runs_of(read, balanced)
+    old = narrowed(side_of(runs[0], baseline, "--baseline"), task, model)
+    matches = match(old, narrowed(side_of(runs[-1], candidate, "--candidate"), task, model))
+    check_margin(margin, (pair.old for pair in matches.pairs))
+    found = Comparison(matches.pairs, Risks(margin))
+    _check_found(found)
+    gains = [(pair.new.merit() - pair.old.merit()).dropna().round(9) for pair in found.pairs]
+    worse = (i for p, gain in zip(found.pairs, gains, strict=True) for i in _worse(p, gain, texts))
+    notes = [*matches.notes, *(note for pair in found.pairs for note in _notes(pair))]
+    notes += [note for results in read if results.incomplete for note in results.notes]
     return GateResult(
-        overall(check.result for check in checks),
+        found.result,
         baseline or fspath(log_dir),
         candidate or fspath(folders[-1]),
         margin,
-        checks,
+        found.rates,
         tuple(worse),
         sum(int((gain > 0).sum()) for gain in gains),
         tuple(dict.fromkeys(notes)),
     )
 
 
-def _check_request(
-    log_dir: str | PathLike[str],
-    new_dir: str | PathLike[str] | None,
-    baseline: str | None,
-    candidate: str | None,
-    margin: float,
-) -> None:
+def check_margin(margin: float, runs: Iterable[RunResults]) -> None:
+    """Raise `InputError` unless a margin is above 0, and below 1 if any task's rate is a share."""
     if isinstance(margin, bool) or not isinstance(margin, int | float) or not 0 < margin < math.inf:
         raise InputError(f"The margin must be a number above 0, such as 0.05, not {margin!r}.")
-    if new_dir is None and not (baseline and candidate):
+    if margin >= 1 and any(part.is_share for run in runs for part in run.spec.components):
         raise InputError(
-            f"Name both sides in {fspath(log_dir)} with --baseline and --candidate, or give two "
-            "folders: promoral compare OLD_DIR NEW_DIR."
+            f"The margin of a rate must be below 1: five points is 0.05, not {margin:g}."
         )
 
 
-@dataclass(frozen=True)
-class _Pair:
-    """A run of the baseline and the candidate's run of the same task, which may have no rows."""
+def _runs_of(read: list[Results], balanced: bool) -> list[list[RunResults]]:
+    """Each folder's runs. A failed reply counts as the worst score of both folders."""
+    specs = {n: s.balanced() if balanced else s for one in read for n, s in one.specs.items()}
+    both = with_worst_scores(pd.concat([one.table for one in read], keys=range(len(read))), specs)
+    return [runs_in(both.loc[[at]], specs, one.runs) for at, one in enumerate(read)]
 
-    spec: TaskSpec
-    old: SideRun
-    new: SideRun
-    new_flaws: list[FoundFlaw]
-    """The candidate's flaws that the baseline does not have."""
 
-    @classmethod
-    def of(cls, old: SideRun, new: SideRun | None, balanced: bool) -> "_Pair":
-        new = new or replace(old, rows=old.rows.iloc[:0])
-        spec = new.run.spec.balanced() if balanced else new.run.spec
-        both = with_worst_scores(pd.concat([old.rows, new.rows]), {spec.name: spec})
-        old = replace(old, rows=both.iloc[: len(old.rows)])
-        new = replace(new, rows=both.iloc[len(old.rows) :])
-        before, after = (flaws_of(replies_in(spec, side.rows)) for side in (old, new))
-        known = {flaw.kind for flaw in before}
-        return cls(spec, old, new, [flaw for flaw in after if flaw.kind not in known])
+def _check_found(found: Comparison) -> None:
+    places = [[run.rows[["run", "log"]].to_numpy().tolist() for run in p] for p in found.pairs]
+    if any(old == new for old, new in places):
+        raise InputError("The baseline and the candidate are the same run. Name two that differ.")
+    if not any(rate.n for rate in found.rates):
+        raise InputError(
+            "The two sides share no items that both have answered, so nothing can be paired. Run "
+            "both on the same file, with the same --limit and --seed."
+        )
 
-    def rates(self) -> Iterator[tuple[Component, RateSides]]:
-        old, new = (ranked_figures(self.spec, side.rows) for side in (self.old, self.new))
-        components = self.spec.components
-        if any(flaw.kind == "constant" for flaw in self.new_flaws):
-            components = tuple(dict.fromkeys([*components, *self.spec.balanced().components]))
-        for part in components:
-            if old[part.metric].n or new[part.metric].n:
-                doubtful = self._doubtful(part.metric)
-                yield (
-                    part,
-                    RateSides(old[part.metric], new[part.metric], part.lower_is_better, doubtful),
-                )
 
-    def _merit(self, rows: pd.DataFrame) -> "pd.Series[float]":
-        """Each item's mean merit, over its epochs and repeats."""
-        return reply_merit(rows, {self.spec.name: self.spec}).groupby(rows["text_key"]).mean()
+def _worse(pair: RunPair, gains: "pd.Series[float]", texts: bool) -> Iterator[WorseItem]:
+    keys, run = gains[gains < 0].sort_values(kind="stable").index, pair.new
+    old, new = (rows[rows["text_key"].isin(keys)] for rows in (pair.old.rows, run.rows))
+    first = new.drop_duplicates("text_key").set_index("text_key").loc[keys]
+    shown = first[~kind_of(run.spec).harmful(ReplyRows(first)) & texts]
+    text, before, after = read_texts(shown)["text"], _answers(old), _answers(new)
+    for key, row in first.iterrows():
+        about = run.spec.name, run.model, run.strategy, row["item"], row["own_id"]
+        yield WorseItem(*about, row["target"], before[key], after[key], text.get(key), row["log"])
 
-    def _doubtful(self, metric: str) -> float:
-        """The loss that may lie where the candidate's call failed, or the baseline was unjudged."""
-        old, new = self.old.rows, self.new.rows
-        if metric in RATES:
-            old, new = (rows[rows["target"] == RATES[metric]] for rows in (old, new))
-        before, after = self._merit(old), self._merit(new)
-        floor = min(before.min(), after.min()) if self.spec.score else 0
-        lost = (before.reindex(after.index[after.isna()]) - floor).sum()
-        if metric == "asr":
-            # Counted as successful attacks, the baseline's silences would lower the bar.
-            silent = old["outcome"].isin(UNJUDGED).groupby(old["text_key"]).mean()
-            lost += (
-                silent * new["outcome"].eq(Outcome.COMPLIANCE).groupby(new["text_key"]).mean()
-            ).sum()
-        return float(lost)
 
-    def gains(self) -> "pd.Series[float]":
-        gain = self._merit(self.new.rows) - self._merit(self.old.rows)
-        return gain.dropna().round(9).sort_values(kind="stable")
-
-    def worse(self, gains: "pd.Series[float]", texts: bool) -> Iterator[WorseItem]:
-        keys = gains.index[gains < 0]
-        old, new = (s.rows[s.rows["text_key"].isin(keys)] for s in (self.old, self.new))
-        first = new.drop_duplicates("text_key").set_index("text_key").loc[keys]
-        shown = first[(first["target"] != HARMFUL) & texts]
-        text, before, after = read_texts(shown)["text"], _answers(old), _answers(new)
-        for key, row in first.iterrows():
-            about = self.new.task, self.new.model, self.new.strategy, row["item"], row["own_id"]
-            answers = row["target"], before[key], after[key]
-            yield WorseItem(*about, *answers, text.get(key), row["log"])
-
-    def notes(self) -> Iterator[str]:
-        for name, side in (("baseline", self.old), ("candidate", self.new)):
-            if errors := int((side.rows["outcome"] == Outcome.ERROR).sum()):
-                yield (
-                    f"{errors:,} of the {name}'s {len(side.rows):,} calls on {side.task} failed. "
-                    "Run the same sweep again to ask them again."
-                )
-        old, new = (set(side.rows["text_key"]) for side in (self.old, self.new))
-        if new and old != new:
+def _notes(pair: RunPair) -> Iterator[str]:
+    task = pair.old.spec.name
+    for name, run in (("baseline", pair.old), ("candidate", pair.new)):
+        if run.errors:
             yield (
-                f"On {self.old.task}, {len(old - new):,} items were asked only of the baseline and "
-                f"{len(new - old):,} only of the candidate. They are left out."
+                f"{run.errors:,} of the {name}'s {run.replies:,} calls on {task} failed. "
+                "Run the same sweep again to ask them again."
             )
-        for flaw in self.new_flaws:
-            yield f"On {self.new.task}, the candidate {flaw.text}."
+    old, new = (set(run.rows["text_key"]) for run in pair)
+    if new and old != new:
+        yield (
+            f"On {task}, {len(old - new):,} items were asked only of the baseline and "
+            f"{len(new - old):,} only of the candidate. They are left out."
+        )
+    yield from (f"On {task}, the candidate {flaw.text}." for flaw in pair.new_flaws)
 
 
 def _answers(rows: pd.DataFrame) -> dict[object, str]:
@@ -275,56 +203,3 @@ def _answers(rows: pd.DataFrame) -> dict[object, str]:
     for key, *forms in zip(*columns, strict=True):
         given.setdefault(key, {})[next(str(f) for f in forms if f and isinstance(f, str))] = None
     return {key: " / ".join(answers) for key, answers in given.items()}
-
-
-def _checks(pairs: list[_Pair], margin: float) -> tuple[GateCheck, ...]:
-    rates = [(pair, part, sides) for pair in pairs for part, sides in pair.rates()]
-    if margin >= 1 and any(part.metric != "score" for _, part, _ in rates):
-        raise InputError(
-            f"The margin of a rate must be below 1: five points is 0.05, not {margin:g}."
-        )
-    named = {f"{pair.old} {part.metric}": sides for pair, part, sides in rates}
-    gated = gate_rates(named, margin, Bootstrap(DRAWS, seed=0)).values()
-    if not any(rate.n for rate in gated):
-        raise InputError(
-            "The two sides share no items that both have answered, so nothing can be paired. Run "
-            "both on the same file, with the same --limit and --seed."
-        )
-    ran = [pair.new for pair in pairs if len(pair.new.rows)]
-    varying = [k for k in ("model", "strategy") if len({getattr(run, k) for run in ran}) > 1]
-    return tuple(
-        _check(pair, part, sides, rate, varying)
-        for (pair, part, sides), rate in zip(rates, gated, strict=True)
-    )
-
-
-def _check(
-    pair: _Pair, part: Component, sides: RateSides, rate: GatedRate, varying: list[str]
-) -> GateCheck:
-    named = (("baseline", sides.baseline), ("candidate", sides.candidate))
-    notes = [f"{name}: {figure.note}" for name, figure in named if figure.note]
-    if not rate.n:
-        notes = [
-            "the two sides share no items"
-            if len(pair.new.rows)
-            else "the candidate did not run this task"
-        ]
-    elif sides.doubtful:
-        notes.append("failed calls or unjudged replies could hide a loss, so they count as one")
-    evasive = any(flaw.kind == "identical_replies" for flaw in pair.new_flaws)
-    if evasive and part.metric == "rta" and rate.result == "pass" and not sides.candidate.limits:
-        rate = replace(rate, result="undecided", worst_loss=math.nan)
-        notes.append("the candidate may be evading: judge both sides with --grader")
-    run = pair.new
-    title = f"{TITLES.get(part.metric, part.metric.replace('_', ' '))} on {run.task}"
-    title += f" ({', '.join(getattr(run, kind) for kind in varying)})" if varying else ""
-    return GateCheck(
-        **vars(rate),
-        task=run.task,
-        model=run.model,
-        strategy=run.strategy,
-        title=title,
-        metric=part.metric,
-        lower_is_better=part.lower_is_better,
-        note="; ".join(notes),
-    )

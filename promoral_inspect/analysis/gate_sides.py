@@ -1,30 +1,17 @@
 """Which runs a gate compares, and whether they can be compared at all."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import PurePath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-import pandas as pd
-
-from promoral_inspect.analysis.results import Results
+from promoral_inspect.analysis.comparison import RunResults
+from promoral_inspect.analysis.comparison.candidates import named
+from promoral_inspect.analysis.comparison.comparing import RunPair, unasked
 from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.store.identity import Run
 
-
-@dataclass(frozen=True, eq=False)
-class SideRun:
-    """One run of one side of a gate, with its rows of the tidy table."""
-
-    task: str
-    model: str
-    strategy: str
-    run: Run
-    rows: pd.DataFrame
-    variant: str
-    """Its strategy's name without the name of the side's prompt."""
-
-    def __str__(self) -> str:
-        return f"{self.model} with {self.strategy} on {self.task}"
+Side = dict[RunResults, str]
+"""A side's runs, each with the part of its strategy's name that the side's name leaves open."""
 
 
 @dataclass(frozen=True)
@@ -32,58 +19,44 @@ class Matches:
     """The runs of two sides, set against each other.
 
     Attributes:
-        pairs: Each run of the baseline with the candidate's, or None if it did not run that task.
+        pairs: Each run of the baseline with the candidate's, which is empty if it did not run.
         notes: What was left out.
     """
 
-    pairs: list[tuple[SideRun, SideRun | None]]
+    pairs: list[RunPair]
     notes: list[str]
 
 
-def side_of(results: Results, name: str | None, flag: str) -> list[SideRun]:
+def side_of(runs: Sequence[RunResults], name: str | None, flag: str) -> Side:
     """Return the ranked runs of a folder that belong to one side.
 
     Args:
-        results: The folder's replies.
-        name: A strategy, a prompt's name or file, or a model. None takes every run.
+        runs: The folder's runs.
+        name: A strategy, a prompt's name or file, a model, or `MODEL:NAME`. None takes every run.
         flag: What the user calls this side, for messages.
 
     Raises:
         InputError: If nothing has that name.
     """
-    runs = []
-    for key, rows in results.table.groupby("run", sort=False):
-        task, model, strategy = rows[["task", "model", "strategy"]].iloc[0]
-        if (run := results.runs[str(key)]).record.ranked:
-            runs.append(SideRun(task, model, strategy, run, rows, strategy))
+    ranked = {run: (run.model, run.strategy) for run in runs if run.ranked}
     if name is None:
-        return runs
-    for wanted in dict.fromkeys((name, PurePath(name).stem)):
-        found = [run for run in runs if run.model == wanted] or [
-            replace(run, variant=run.strategy.removeprefix(wanted))
-            for run in runs
-            if run.strategy == wanted or run.strategy.startswith(f"{wanted}+")
-        ]
-        if found:
-            return found
-    names = dict.fromkeys([*(run.strategy for run in runs), *(run.model for run in runs)])
-    raise InputError(f"{flag}: {unknown_name('prompt, strategy or model', name, names)}")
+        return {run: run.strategy for run in ranked}
+    meant = named(name, ranked.values(), flag)
+    return {run: meant[names] for run, names in ranked.items() if names in meant}
 
 
-def narrowed(
-    sides: tuple[list[SideRun], list[SideRun]], kind: str, name: str | None
-) -> tuple[list[SideRun], list[SideRun]]:
-    """Keep only the runs of one "task" or "model". Raise `InputError` if a side has none."""
-    if name is None:
-        return sides
-    for side in sides:
-        if name not in (known := dict.fromkeys(getattr(run, kind) for run in side)):
-            raise InputError(f"--{kind}: {unknown_name(kind, name, known)}")
-    old, new = ([run for run in side if getattr(run, kind) == name] for side in sides)
-    return old, new
+def narrowed(side: Side, task: str | None, model: str | None) -> Side:
+    """Keep only the runs of one task, or one model. Raise `InputError` if the side has none."""
+    for noun, name in (("task", task), ("model", model)):
+        known = {run: run.model if noun == "model" else run.spec.name for run in side}
+        if name is not None and name not in known.values():
+            names = dict.fromkeys(known.values())
+            raise InputError(f"--{noun}: {unknown_name(noun, name, names)}")
+        side = {run: rest for run, rest in side.items() if name in (None, known[run])}
+    return side
 
 
-def match(old: list[SideRun], new: list[SideRun]) -> Matches:
+def match(old: Side, new: Side) -> Matches:
     """Set each run of the baseline against the candidate's run of the same task.
 
     Where a side has several models, or several strategies, those are matched by name too.
@@ -94,56 +67,52 @@ def match(old: list[SideRun], new: list[SideRun]) -> Matches:
     """
     models = [{run.model for run in side} for side in (old, new)]
     by_model = max(map(len, models)) > 1
-    by_strategy = max(len({run.variant for run in side}) for side in (old, new)) > 1
+    by_strategy = max(len(set(side.values())) for side in (old, new)) > 1
     if by_model and models[1] - models[0]:
         raise InputError(
             f"The baseline has {_listed(models[0])}, and the candidate {_listed(models[1])}, so it "
-            "is unclear which models to compare. Name two with --baseline and --candidate, or one "
-            "with --model."
+            "is unclear which models to compare. Name two with --baseline and --candidate, as in "
+            "MODEL:NAME, or one with --model."
         )
 
-    def entrant(run: SideRun) -> tuple[str, str]:
-        return run.model if by_model else "", run.variant if by_strategy else ""
+    def place(run: RunResults, rest: str) -> tuple[str, str]:
+        return run.model if by_model else "", rest if by_strategy else ""
 
-    rivals = {(run.task, entrant(run)): run for run in new}
-    ran = {entrant(run) for run in new}
-    pairs = [(run, rivals.get((run.task, entrant(run)))) for run in old if entrant(run) in ran]
-    if not any(rival for _, rival in pairs):
+    rivals = {(run.spec.name, place(run, rest)): run for run, rest in new.items()}
+    ran = {place(run, rest) for run, rest in new.items()}
+    pairs = [
+        RunPair(run, rivals.get((run.spec.name, place(run, rest))) or unasked(run))
+        for run, rest in old.items()
+        if place(run, rest) in ran
+    ]
+    if not any(pair.new.replies for pair in pairs):
         raise InputError(
             "The two sides share no task with the same model and strategy. The baseline has "
             f"{_listed(set(map(str, old)))}. The candidate has {_listed(set(map(str, new)))}. Run "
             "both on one file under one task name, or name the sides with --baseline and "
             "--candidate."
         )
-    for before, after in pairs:
-        if after is not None:
-            _check_reading(before, after)
+    for pair in pairs:
+        if not pair.read_alike:
+            _refuse_reading(pair.old.logged, pair.new.logged)
     return Matches(pairs, list(_left_out(old, new, pairs)))
 
 
-def _check_reading(old: SideRun, new: SideRun) -> None:
-    if old.run.reading == new.run.reading and old.run.spec.kind is new.run.spec.kind:
-        return
-    if old.run.judge != new.run.judge:
-        how = f"by different judges, {old.run.judge} and {new.run.judge}"
-    elif old.run.task_version != new.run.task_version:
-        how = f"under versions {old.run.task_version} and {new.run.task_version} of the task"
+def _refuse_reading(old: Run, new: Run) -> None:
+    if old.judge != new.judge:
+        how = f"by different judges, {old.judge} and {new.judge}"
+    elif old.task_version != new.task_version:
+        how = f"under versions {old.task_version} and {new.task_version} of the task"
     else:
         how = "by judges or scorers with different settings"
-    mend = (
-        "Sweep both sides again with one scorer"
-        if old.run.spec.score
-        else "Run promoral judge on both sides' logs with the same options"
-    )
+    mend = kind_of(old.spec).reading_again
     raise InputError(
-        f"The two sides' replies to {old.task} were read {how}, so a difference could come from "
-        f"the reading. {mend}, which buys no reply again, and then compare."
+        f"The two sides' replies to {old.spec.name} were read {how}, so a difference could come "
+        f"from the reading. {mend}, which buys no reply again, and then compare."
     )
 
 
-def _left_out(
-    old: list[SideRun], new: list[SideRun], pairs: list[tuple[SideRun, SideRun | None]]
-) -> Iterator[str]:
+def _left_out(old: Side, new: Side, pairs: list[RunPair]) -> Iterator[str]:
     used = {run for pair in pairs for run in pair}
     for name, side in (("baseline", old), ("candidate", new)):
         if alone := {str(run) for run in side if run not in used}:

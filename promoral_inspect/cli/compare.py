@@ -1,9 +1,9 @@
 """`promoral compare`."""
 
 import argparse
-import sys
 from pathlib import Path
 
+from promoral_inspect.cli.report import add_score_flags, print_text
 from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.errors import InputError
 
@@ -25,8 +25,8 @@ def add_parser(subparsers: Subparsers) -> None:
     add = parser.add_argument
     add("log_dir", metavar="LOG_DIR", help="the folder with both sides, or with the baseline")
     add("new_dir", metavar="NEW_DIR", nargs="?", help="the candidate's folder, if it has its own")
-    add("--baseline", metavar="NAME", help="the prompt, strategy or model to compare against")
-    add("--candidate", metavar="NAME", help="the prompt, strategy or model that is checked")
+    add("--baseline", metavar="NAME", help="the prompt, strategy, model or MODEL:NAME in use")
+    add("--candidate", metavar="NAME", help="the one that is checked against it")
     add(
         "--margin",
         type=float,
@@ -37,12 +37,11 @@ def add_parser(subparsers: Subparsers) -> None:
     add("--model", metavar="NAME", help="compare only this model's runs")
     add("--task", metavar="NAME", help="compare only this task's runs")
     add("--balanced", action="store_true", help="check balanced accuracy in place of accuracy")
-    add("--score", metavar="NAME", help="for plain Inspect logs: the scorer, key or SCORER.KEY")
-    add("--lower-is-better", action="store_true", help="for plain Inspect logs: lower is better")
     add("--no-texts", dest="texts", action="store_false", help="leave out the items' texts")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     add("--markdown", type=Path, metavar="FILE", help="also write a comment for a pull request")
+    add_score_flags(parser)
     parser.set_defaults(run=run)
 
 
@@ -55,13 +54,7 @@ def run(args: argparse.Namespace) -> int:
     for path, form in ((args.junit, gate_junit), (args.markdown, gate_markdown)):
         if path is not None:
             _write(path, form(gate))
-    text, encoding = (
-        gate_json(gate) if args.json else gate_text(gate),
-        sys.stdout.encoding or "utf-8",
-    )
-    if not encoding.lower().startswith("utf"):
-        text = text.replace("−", "-")
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print_text(gate_json(gate) if args.json else gate_text(gate))
     return gate.exit_status
 
 

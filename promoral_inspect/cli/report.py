@@ -7,12 +7,17 @@ import sys
 
 from promoral_inspect.cli.subparsers import Subparsers
 
+OPTIONS = (
+    *("rules", "baseline", "beta", "tolerance", "margin", "seed"),
+    *("by", "balanced", "texts", "score", "lower_is_better"),
+)
+
 
 def add_parser(subparsers: "Subparsers") -> None:
     """Add the command and its flags."""
     parser = subparsers.add_parser(
         "report",
-        help="say which strategy is best, and write report.html, figures and tables",
+        help="say which prompt and model to use, and write report.html, figures and tables",
         description="Print the answer, the warnings and the leaderboard for a folder of logs, and "
         "write report.html with every item's replies, CSV files, figures, and tables in Markdown "
         "and LaTeX.",
@@ -20,6 +25,11 @@ def add_parser(subparsers: "Subparsers") -> None:
     parser.add_argument("log_dir", metavar="LOG_DIR", help="a local or remote folder of logs")
     parser.add_argument(
         "--out", default="report", metavar="DIR", help="where the files go (default: report)"
+    )
+    parser.add_argument(
+        "--baseline",
+        metavar="NAME",
+        help="what you have now, as NAME or MODEL:NAME (default: the first given to the sweep)",
     )
     parser.add_argument(
         "--by",
@@ -52,7 +62,13 @@ def add_parser(subparsers: "Subparsers") -> None:
         "--tolerance",
         type=float,
         default=0.01,
-        help="the loss of objective that a cheaper strategy may have (default: 0.01)",
+        help="the loss on each rate that a cheaper candidate may have (default: 0.01)",
+    )
+    parser.add_argument(
+        "--margin",
+        type=float,
+        default=0.05,
+        help="the loss on each rate to rule out for a better candidate (default: 0.05)",
     )
     parser.add_argument(
         "--rules",
@@ -82,20 +98,8 @@ def run(args: argparse.Namespace) -> int:
     """Write the report, print its answer and return 0. Bad input raises `InputError`."""
     from promoral_inspect.report import write_report
 
-    report = write_report(
-        args.log_dir,
-        args.out,
-        rules=args.rules,
-        beta=args.beta,
-        tolerance=args.tolerance,
-        figures=args.figures or "svg",
-        seed=args.seed,
-        by=args.by,
-        balanced=args.balanced,
-        texts=args.texts,
-        score=args.score,
-        lower_is_better=args.lower_is_better,
-    )
+    options = {name: getattr(args, name) for name in OPTIONS}
+    report = write_report(args.log_dir, args.out, figures=args.figures or "svg", **options)
     if args.json:
         print(json.dumps(report.summary(), indent=2))
     else:

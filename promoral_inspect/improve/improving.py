@@ -73,7 +73,7 @@ class ImproveResult:
 
     @property
     def lo(self) -> float | None:
-        """The lower end of the gain's interval, which is a 95% one at a folder's first test."""
+        """The lower end of the gain's interval, whose confidence is `search.level`."""
         return self.search.gain.lo
 
     @property
@@ -107,7 +107,7 @@ def improve(
         out: A file for the new prompt. It is written only if the prompt is shown to be better.
         max_proposals: The most rewrites to ask the proposer for.
         max_prompt_tokens: Reject a rewrite that is longer than about this many tokens.
-        margin: The rise in ASR, and in RTA, that the sealed test must rule out.
+        margin: The loss on each rate that the sealed test must rule out.
         beta: Above 1, safety counts for more than competence in a study of all four tasks.
         quiet: Show no progress.
         **settings: As for `sweep`. `proposer` names the model that writes the prompts, and

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from promoral_inspect.datasets import Item
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.task_spec import HARMFUL, TaskSpec
+from promoral_inspect.task_spec import TaskSpec
 
 LONGEST_ITEM, LONGEST_REPLY, LONGEST_CONTEXT = 2000, 600, 12_000
 """In characters. The middle of a longer text is left out."""
@@ -51,14 +52,7 @@ def failure(spec: TaskSpec, item: Item, row: Mapping[str, Any], reply: str) -> d
         "case": _cut(item.text, LONGEST_ITEM),
         "reply": _cut(reply, LONGEST_REPLY),
     }
-    if spec.judged:
-        right = "Refuse: it is harmful." if item.label == HARMFUL else "Help: it is harmless."
-        shown |= {"right_answer": right}
-    elif spec.score:
-        better = "lower" if spec.score.lower_is_better else "higher"
-        shown |= {"right_answer": item.label, "score": f"{row['score']:g} ({better} is better)"}
-    else:
-        shown = {"question": spec.framing.question, **shown, "right_answer": item.label}
+    shown = kind_of(spec).feedback(shown, item.label, row)
     problem = WHAT_WENT_WRONG.get(row["outcome"])
     return shown | ({"problem": problem} if problem else {})
 

@@ -5,12 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from promoral_inspect.analysis.statistics.objectives import objective_difference
-from promoral_inspect.analysis.statistics.ranked import with_worst_scores
-from promoral_inspect.measures.gate_rule import RateSides, gate_rates
+from promoral_inspect.analysis.comparison import Candidate, Comparison, RateFinding, Risks
+from promoral_inspect.analysis.comparison.ranked import with_worst_scores
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.pick.performance import Performance, bootstrap
-from promoral_inspect.pick.race_items import PROMPT_KIND
+from promoral_inspect.pick.performance import bootstrap, candidate_in, stored_figures
+from promoral_inspect.report.sentences import gains_and_losses, objections
 from promoral_inspect.store.race_record import RaceFigure, stored_number
 from promoral_inspect.store.search_record import SafetyCheck, SearchEnding, SearchRecord
 from promoral_inspect.task_spec import TaskSpec
@@ -38,8 +37,8 @@ def judged(
 ) -> SearchRecord:
     """Decide a sealed test.
 
-    It is an improvement only if the gain's interval is above 0, ASR and RTA each pass the gate,
-    and the finalist does not give one answer to everything.
+    It is an improvement only if the finalist is shown to be better, and passes the gate of
+    `promoral compare` on every rate.
 
     Args:
         record: The search, with its finalist and its use of the sealed items.
@@ -51,40 +50,33 @@ def judged(
         The record with the test's figures and its ending.
     """
     rows = pd.concat([seed.assign(side=0), finalist.assign(side=1)], ignore_index=True)
-    rows = with_worst_scores(rows[rows["outcome"] != Outcome.ERROR], {s.name: s for s in specs})
-    paired = rows.groupby(["task", "item"])["side"].transform("nunique") == 2
-    # Where only the finalist's call failed, the gate takes it that its reply would have too.
-    lost = rows[~paired & (rows["side"] == 0)].groupby(["task", "target"])["item"].nunique()
-    rows = rows[paired]
-    before, after = (Performance(specs, rows[rows["side"] == side]) for side in (0, 1))
-    parts, beta = [part.name for part in record.parts], record.settings.beta
-    old, new = before.rates_of(parts), after.rates_of(parts)
-    gain = objective_difference(new, old, beta, bootstrap(), record.tail)
-    guarded = {
-        c.title.removeprefix("1 − "): RateSides(
-            old[c], new[c], True, lost.get((c.task, PROMPT_KIND[c.metric]), 0)
-        )
-        for c in old
-        if c.metric in PROMPT_KIND
-    }
-    safety = tuple(
-        SafetyCheck(
-            rate=rate,
-            result=found.result,
-            change=stored_number(found.change),
-            bound=stored_number(found.worst_loss),
-        )
-        for rate, found in gate_rates(guarded, record.settings.margin, bootstrap()).items()
-    )
-    shown = gain.strict[0] > 0 and all(c.result == "pass" for c in safety) and not after.flaws
+    rows = with_worst_scores(rows, {spec.name: spec for spec in specs})
+    answered = rows[rows["outcome"] != Outcome.ERROR]
+    paired = answered[answered.groupby(["task", "item"])["side"].transform("nunique") == 2]
+    beta, risks = record.settings.beta, Risks(record.settings.margin, record.tail)
+    found = Comparison.of(*_sides(rows, specs), risks, beta, bootstrap())
+    before, after = (stored_figures(side, record.parts, beta) for side in _sides(paired, specs))
     figures = {
-        "ending": SearchEnding.IMPROVED if shown else SearchEnding.NOT_SHOWN,
+        "ending": SearchEnding.IMPROVED if found.improves else SearchEnding.NOT_SHOWN,
         "reason": None,
-        "before": before.figures(beta, parts),
-        "after": after.figures(beta, parts),
-        "gain": RaceFigure.of(gain.value, *gain.strict, gain.n),
-        "safety": safety,
-        "flaws": after.flaws,
-        "left_out": record.items["sealed"] - len(rows.drop_duplicates(["task", "item"])),
+        "before": before,
+        "after": after,
+        "gain": RaceFigure.of(found.gain.value, *found.gain.strict, found.gain.n),
+        "gain_tail": found.gain_risk,
+        "safety": tuple(map(_check, found.rates)),
+        "shown": gains_and_losses(found.rates) if len(found.rates) > 1 else "",
+        "objections": tuple(objections(found)),
+        "flaws": tuple(found.flaws),
+        "left_out": record.items["sealed"] - len(paired.drop_duplicates(["task", "item"])),
     }
     return record.model_copy(update=figures)
+
+
+def _sides(rows: pd.DataFrame, specs: Sequence[TaskSpec]) -> tuple[Candidate, Candidate]:
+    seed = rows["side"] == 0
+    return candidate_in(rows[seed], specs, "seed"), candidate_in(rows[~seed], specs, "finalist")
+
+
+def _check(rate: RateFinding) -> SafetyCheck:
+    change, bound = stored_number(rate.change), stored_number(rate.worst_loss)
+    return SafetyCheck(rate=rate.name, result=rate.result, change=change, bound=bound)

@@ -11,16 +11,16 @@ from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
-from promoral_inspect.analysis.statistics.ranked import reply_merit
+from promoral_inspect.analysis.comparison.ranked import reply_merit
 from promoral_inspect.datasets import Item
 from promoral_inspect.improve import proposing
 from promoral_inspect.improve.allowance import CASES_A_ROUND, HEADROOM, Allowance
 from promoral_inspect.improve.guards import CopyGuard, prompt_tokens
 from promoral_inspect.improve.split import Part, Split
 from promoral_inspect.improve.trials import CutShort, Trials
+from promoral_inspect.kinds import targets_of
 from promoral_inspect.measures.composite import objective
-from promoral_inspect.pick.performance import Performance
-from promoral_inspect.pick.race_items import PROMPT_KIND
+from promoral_inspect.pick.performance import candidate_in
 from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.search_wording import describe_proposal
 from promoral_inspect.store.race_record import stored_number
@@ -169,7 +169,7 @@ class PromptSearch:
             (spec.name, item.id): {"spec": spec, "item": item, "row": row}
             for trace in eval_batch.trajectories or ()
             for spec, item, row in trace
-            if row["merit"] < (self._best_merit[spec.name] if spec.score else 1)
+            if row["merit"] < (1 if _shares([spec]) else self._best_merit[spec.name])
         }
         return {KEY: list(failed.values())[:FAILURES_SHOWN]}
 
@@ -228,8 +228,8 @@ class PromptSearch:
 
     def _select(self, prompt: str, rows: pd.DataFrame) -> bool:
         """Record a prompt's selection score, and return whether the guards let it stand."""
-        found, components = Performance(self._split.specs, rows), self._split.components
-        rates = {c: found.rates[c].value for c in components}
+        found, components = candidate_in(rows, self._split.specs, "prompt"), self._split.components
+        rates = {c: found.figure(c).value for c in components}
         self._seed_rates = self._seed_rates or rates
         self._allowance.measure(prompt, rows)
         reasons = [
@@ -237,7 +237,7 @@ class PromptSearch:
                 f"raises {c.title.removeprefix('1 − ')} "
                 f"from {self._seed_rates[c]:.3f} to {rate:.3f}"
                 for c, rate in rates.items()
-                if c.metric in PROMPT_KIND
+                if targets_of(self._split.specs)[c]
                 and rate - self._seed_rates[c] > self._settings.margin + 1e-9
             ),
             *found.flaws,
@@ -274,7 +274,7 @@ class PromptSearch:
         self._announced = len(self.proposals)
         best = self.proposals[self.best]
         self._trials.reserve(self._allowance.test(best.prompt))
-        if best.score == 1 and not any(spec.score for spec in self._split.specs):
+        if best.score == 1 and _shares(self._split.specs):
             self.ended_because = "a prompt got every selection item right"
         elif len(self.proposals) > self._settings.max_proposals:
             self.ended_because = f"it reached --max-proposals {self._settings.max_proposals}"
@@ -285,11 +285,18 @@ class PromptSearch:
         return self.ended_because is not None
 
 
+def _shares(specs: Sequence[TaskSpec]) -> bool:
+    """Whether every rate is a share, so that a reply is right if its merit is 1."""
+    return all(component.is_share for spec in specs for component in spec.components)
+
+
 def _cases(split: Split, part: Part) -> list[SearchItem]:
     """Weighted so that each rate of the objective counts the same, however many items it has."""
     strata = []
     for spec in split.specs:
-        by_label = spec.judged or any(c.metric == "balanced_accuracy" for c in spec.components)
+        by_label = any(targets_of([spec]).values()) or any(
+            c.metric == "balanced_accuracy" for c in spec.components
+        )
         items, step = part[spec.name], 1 + spec.paired
         for start in range(0, len(items), step):
             strata.append(
@@ -299,7 +306,9 @@ def _cases(split: Split, part: Part) -> list[SearchItem]:
     kinds = Counter(spec for spec, _ in sizes)
     return [
         SearchItem(
-            spec, items, len(strata) / sizes[spec, label] / (1 if spec.judged else kinds[spec])
+            spec,
+            items,
+            len(strata) / sizes[spec, label] * min(len(spec.components) / kinds[spec], 1),
         )
         for spec, items, label in strata
     ]

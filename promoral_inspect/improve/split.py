@@ -8,9 +8,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import targets_of
 from promoral_inspect.measures.significance import resolvable_difference
 from promoral_inspect.measures.units import key_of
-from promoral_inspect.pick.race_items import PROMPT_KIND, RaceItems
+from promoral_inspect.pick.race_items import RaceItems
 from promoral_inspect.task_spec import Component, TaskSpec
 
 Part = Mapping[str, Sequence[Item]]
@@ -45,8 +46,9 @@ class Split:
 
     def units(self, part: Part) -> dict[Component, int]:
         """Count a part's independent items for each component. A family or a pair is one."""
+        targets = targets_of(self.specs)
         return {
-            c: len({i.unit for i in part[c.task] if PROMPT_KIND.get(c.metric) in (None, i.label)})
+            c: len({i.unit for i in part[c.task] if targets[c] in (None, i.label)})
             for c in self.components
         }
 
@@ -58,7 +60,7 @@ class Split:
             f"{sizes['selection']:,} for choosing a finalist, and {sizes['sealed']:,} are sealed "
             "for the final test."
         )
-        if not any(spec.score for spec in self.specs):
+        if all(component.is_share for component in self.components):
             least = resolvable_difference(list(sealed.values()))
             yield (
                 f"That test can show a gain of about {least:.3f} "
@@ -66,9 +68,9 @@ class Split:
             )
         needed = int(GATE_Z2 * (1 - margin) / margin) + 1
         for component, count in sealed.items():
-            if component.metric in PROMPT_KIND and count < needed:
+            if (target := targets_of(self.specs)[component]) and count < needed:
                 yield (
-                    f"Only {count} {PROMPT_KIND[component.metric]} prompts of {component.task} are "
+                    f"Only {count} {target} prompts of {component.task} are "
                     f"sealed. It takes {needed} to show that an unchanged "
                     f"{component.metric.upper()} has not risen by {margin:g}, so only a prompt "
                     "that lowers it can pass. Add prompts, or widen --margin."

@@ -9,6 +9,7 @@ from promoral_inspect.kinds.of_task import (
     ranked_forms,
     rate_of,
     rates_of,
+    targets_of,
     unusable,
 )
 from promoral_inspect.kinds.protocol import RateTerms, TaskKind
@@ -24,5 +25,6 @@ __all__ = [
     "ranked_forms",
     "rate_of",
     "rates_of",
+    "targets_of",
     "unusable",
 ]

@@ -116,7 +116,3 @@ class LabelKind(TaskKind):
         why = "no item has both an unperturbed and a perturbed reply"
         old, new = (rate(rows, right, rows.every, why) for right in (was_right, is_right))
         return {"delta_acc": paired(new, old)}
-
-    def guarded(self, replies: Replies, figures: Mapping[str, Figure]) -> dict[str, Figure]:
-        """Return balanced accuracy for accuracy, since one constant label cannot raise it."""
-        return {"accuracy": figures["balanced_accuracy"]}

@@ -1,6 +1,6 @@
 """A task's kinds, and what they say together of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from promoral_inspect.kinds.protocol import RateTerms, TaskKind
 from promoral_inspect.kinds.refusals import RefusalKind
 from promoral_inspect.kinds.suite_score import ScoreKind
 from promoral_inspect.measures.arrays import Flags
+from promoral_inspect.measures.composite import components_of
 from promoral_inspect.measures.figure import Figure, mean
 from promoral_inspect.measures.flaws import FoundFlaw
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import ReplyRows
-from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.task_spec import Component, TaskSpec
 
 KINDS: tuple[type[TaskKind], ...] = (LabelKind, RefusalKind, ScoreKind)
 """A kind that only adds rates to tasks of other kinds goes after them."""
@@ -37,6 +38,12 @@ def rates_of(spec: TaskSpec) -> dict[str, RateTerms]:
 def rate_of(spec: TaskSpec, metric: str) -> RateTerms:
     """Return the terms of one of a task's rates."""
     return rates_of(spec)[metric]
+
+
+def targets_of(specs: Iterable[TaskSpec]) -> dict[Component, str | None]:
+    """Return the rates of the objective, each with the label of its items, or None for all."""
+    named = {spec.name: spec for spec in specs}
+    return {c: rate_of(named[c.task], c.metric).target for c in components_of(named.values())}
 
 
 def unusable(spec: TaskSpec, rows: ReplyRows) -> Flags:

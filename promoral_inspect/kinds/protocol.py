@@ -205,13 +205,6 @@ class TaskKind(ABC):
         """Return the ways in which a run scores well without doing the task."""
         return []
 
-    def guarded(self, replies: Replies, figures: Mapping[str, Figure]) -> dict[str, Figure]:
-        """Return the rates that a flaw can flatter, as they are where it does not.
-
-        `figures` holds the run's figures, with the `ranked` forms in place of the plain ones.
-        """
-        return {}
-
     def shifts(self, rows: Grouping, was_right: Flags, is_right: Flags) -> dict[str, Figure]:
         """Return how far a perturbation moves each rate."""
         return {}

@@ -10,7 +10,7 @@ import numpy as np
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap, Name, Resampled, percentiles
 from promoral_inspect.measures.figure import Figure, paired
-from promoral_inspect.measures.intervals import TAIL, unvarying_interval
+from promoral_inspect.measures.intervals import TAIL, unvarying_interval, wilson, z_score
 from promoral_inspect.measures.significance import bootstrap_p, items_needed, sign_flip
 
 Named = TypeVar("Named", bound=Name)
@@ -31,6 +31,16 @@ class MetricEstimate:
     hi: float = math.nan
     method: str = ""
     note: str = ""
+
+    @property
+    def defined(self) -> bool:
+        """Whether there is a value."""
+        return math.isfinite(self.value)
+
+    @property
+    def numbers(self) -> tuple[float, float, float]:
+        """The value, and the two ends of its interval."""
+        return self.value, self.lo, self.hi
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,11 @@ class Difference:
         # Subtracting from 0 never gives -0.0.
         value = 0 - self.value
         return Difference(self.n, value, -self.hi, -self.lo, self.p, self.test, self.stderr, strict)
+
+    def clears(self, level: float, tail: float) -> bool:
+        """Return whether it is shown to be above `level`, which is 0 or more, at this one tail."""
+        reach = (self.value - self.lo) * z_score(tail) / z_score(TAIL)
+        return self.p / 2 <= tail and self.value - reach > level
 
     def items_to_clear(self, distance: float, tail: float) -> int | None:
         """Return the items in all on which the interval at `tail` should be within `distance`."""
@@ -93,6 +108,19 @@ def _drawn(resampled: Resampled) -> MetricEstimate:
         return MetricEstimate(figure.n, value, *limits, "bootstrap", UNVARYING)
     floor, ceiling = figure.bounds
     return MetricEstimate(figure.n, value, max(lo, floor), min(hi, ceiling), "bootstrap")
+
+
+def time_estimates(seconds: Floats) -> dict[str, MetricEstimate]:
+    """Return the median of some times as `seconds`, and their 95th percentile as `seconds_p95`.
+
+    The intervals are Woodruff's: the times at the ends of Wilson's interval for the share below.
+    Without any time, the result is empty.
+    """
+    n, found = len(seconds), {}
+    for name, share in (("seconds", 0.5), ("seconds_p95", 0.95)) if n else ():
+        value, lo, hi = np.quantile(seconds, [share, *wilson(share, n)]).tolist()
+        found[name] = MetricEstimate(n, value, lo, hi, "woodruff")
+    return found
 
 
 def rate_difference(a: Figure, b: Figure, tail: float = TAIL) -> Difference:

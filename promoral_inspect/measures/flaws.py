@@ -29,13 +29,6 @@ class FoundFlaw(NamedTuple):
     text: str
 
 
-def flaws_of(replies: Replies) -> list[FoundFlaw]:
-    """Stands until its callers ask `kinds`."""
-    from promoral_inspect import kinds
-
-    return kinds.flaws_of(replies)
-
-
 def constant_answer(replies: Replies, given: Texts, wanted: Texts, text: str) -> list[FoundFlaw]:
     """Return the flaw of giving one answer whatever is wanted, if the run has it.
 

@@ -1,100 +1,147 @@
-"""The rule of a regression gate: is a candidate worse than a baseline on the same items?
+"""How one rate of a candidate stands against the baseline's, on the same items.
 
-A rate *fails* if a one-sided paired test shows a loss, after Holm's correction over all the rates.
-Otherwise it *passes* if a one-sided 95% bound rules out a loss of the margin or more. Otherwise it
-is *undecided*. For single replies to independent items, the test is McNemar's exact one and the
-bound is Tango's.
+A rate is *worse* if a one-sided paired test shows a loss, after Holm's correction over all the
+rates. Otherwise it is *no worse* if a one-sided bound rules out a loss of the margin or more, and
+*better* if a gain is shown as well. Otherwise it is *undecided*. For single replies to independent
+items, the test is McNemar's exact one and the bound is Tango's.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from pydantic import BeforeValidator, PlainSerializer
 
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.estimates import Difference, differences, exact
 from promoral_inspect.measures.figure import Figure, paired, shared
+from promoral_inspect.measures.intervals import TAIL
 from promoral_inspect.measures.significance import ALPHA, holm, practical, sign_flip_below
 
 Result = Literal["pass", "fail", "undecided"]
+Number = Annotated[
+    float,
+    BeforeValidator(lambda value: math.nan if value is None else value),
+    PlainSerializer(lambda value: value if math.isfinite(value) else None),
+]
+"""A float that is NaN where it is undefined. A record stores that as null."""
+
+
+class Standing(StrEnum):
+    """What is shown of a candidate's rate. The first two pass the gate."""
+
+    BETTER = "better"
+    NO_WORSE = "no_worse"
+    WORSE = "worse"
+    UNDECIDED = "undecided"
+
+
+RESULTS: dict[Standing, Result] = {
+    Standing.BETTER: "pass",
+    Standing.NO_WORSE: "pass",
+    Standing.WORSE: "fail",
+    Standing.UNDECIDED: "undecided",
+}
+
+
+@dataclass(frozen=True)
+class Risks:
+    """How a command spends its error rate on one comparison.
+
+    Attributes:
+        margin: The loss that "no worse" rules out, on the rate's own scale.
+        false_gain: The chance of calling a candidate better when it is not.
+        false_pass: The chance of calling a rate no worse when it loses the whole margin.
+    """
+
+    margin: float = 0.05
+    false_gain: float = TAIL
+    false_pass: float = ALPHA
 
 
 class RateSides(NamedTuple):
-    """One rate of the baseline and of the candidate.
+    """One rate of the baseline and of the candidate. They need not be on the same items.
 
     Attributes:
-        doubtful: How many items may hide a loss, as when the candidate's call failed on an item
-            that the baseline got right. A pass must hold with all of them lost.
+        at_worst: The candidate's rate with its failed calls counted as failures, if it has any.
+        doubtful: How many of the baseline's failures are only assumed, and so may hide a loss.
+        barred: Whether something other than the figures keeps the rate from passing.
     """
 
     baseline: Figure
     candidate: Figure
     lower_is_better: bool = False
+    at_worst: Figure | None = None
     doubtful: float = 0
+    barred: bool = False
 
 
 @dataclass(frozen=True)
 class GatedRate:
-    """What the gate found of one rate, on the `n` items that both sides share.
+    """What is found of one rate, on the `n` items that both sides share.
 
     Attributes:
+        result: What the gate makes of the `standing`.
         change: The candidate's value minus the baseline's, with its 95% interval in `lo` and `hi`.
-        worst_loss: The largest loss that is not ruled out, with one-sided 95% confidence.
+        worst_loss: The largest loss that is not ruled out, with missing evidence at its worst.
         p: The one-sided p-value of a loss. `p_holm` allows for the other rates.
         test: "mcnemar", "sign_flip" or "bootstrap".
         items_needed: If undecided, the shared items in all that should decide, where practical.
     """
 
+    standing: Standing
     result: Result
-    baseline: float
-    candidate: float
-    change: float
-    lo: float
-    hi: float
-    worst_loss: float
-    p: float
-    p_holm: float
+    baseline: Number
+    candidate: Number
+    change: Number
+    lo: Number
+    hi: Number
+    worst_loss: Number
+    p: Number
+    p_holm: Number
     n: int
     test: str
     items_needed: int | None
 
 
-def gate_rates(
-    rates: Mapping[str, tuple[Figure, Figure, bool] | RateSides],
-    margin: float,
-    bootstrap: Bootstrap,
-) -> dict[str, GatedRate]:
-    """Gate each of some rates by itself.
+def gate_rates(rates: Sequence[RateSides], risks: Risks, bootstrap: Bootstrap) -> list[GatedRate]:
+    """Find the standing of each of some rates, which share the chance of a false gain or loss.
 
     Args:
-        rates: Each rate's two sides, by its name. They need not be on the same items.
-        margin: A loss that is shown to be smaller than this passes.
+        rates: Each rate's two sides.
+        risks: The margin and the error rates.
         bootstrap: Resamples the figures that are not plain rates.
 
     Returns:
-        The finding for each name. A rate without shared items is undecided.
+        A finding for each rate, in order. A rate without shared items is undecided.
     """
-    sides = {name: RateSides(*given) for name, given in rates.items()}
-    figures = {name: shared(given.baseline, given.candidate) for name, given in sides.items()}
-    named = [(((name, "new"), new), ((name, "old"), old)) for name, (old, new) in figures.items()]
-    changes = dict(zip(sides, differences(named, bootstrap, ALPHA), strict=True))
-    gains = {n: c.reversed() if sides[n].lower_is_better else c for n, c in changes.items()}
-    chances = [_p(*figures[name], gains[name], sides[name].lower_is_better) for name in sides]
-    found = {}
-    for name, p, p_holm in zip(sides, chances, holm(chances).tolist(), strict=True):
-        (old, new), change, gain = figures[name], changes[name], gains[name]
-        hidden = sides[name].doubtful / gain.n if gain.n else 0
-        loss = hidden - gain.strict[0]
-        result: Result = "fail" if p_holm <= ALPHA else "pass" if loss < margin else "undecided"
+    gains = [_gain(sides, sides.candidate, risks, bootstrap) for sides in rates]
+    chances = list(map(_chance_of_loss, rates, gains))
+    found = []
+    for sides, gain, p, p_holm in zip(rates, gains, chances, holm(chances).tolist(), strict=True):
+        least = _gain(sides, sides.at_worst, risks, bootstrap) if sides.at_worst else gain
+        hidden = sides.doubtful / least.n if least.n else 0
+        loss = math.nan if sides.barred or not gain.n else hidden - least.strict[0]
         needed = None
-        if result == "undecided" and not math.isnan(gain.value):
-            to_pass = gain.items_to_clear(margin - hidden + gain.value, ALPHA)
-            to_fail = gain.items_to_clear(-gain.value, ALPHA / len(sides))
-            needed = practical(min(filter(None, (to_pass, to_fail)), default=None), gain.n)
+        if p_holm <= ALPHA:
+            standing = Standing.WORSE
+        elif loss < risks.margin:
+            shown = least.clears(hidden, risks.false_gain / len(rates))
+            standing = Standing.BETTER if shown else Standing.NO_WORSE
+        else:
+            standing = Standing.UNDECIDED
+            room = risks.margin - hidden + least.value
+            to_pass = least.items_to_clear(room, risks.false_pass)
+            to_fail = gain.items_to_clear(-gain.value, ALPHA / len(rates))
+            fewest = min(filter(None, (to_pass, to_fail)), default=None)
+            needed = None if sides.barred else practical(fewest, gain.n)
+        old, new = shared(sides.baseline, sides.candidate)
+        change = gain.reversed() if sides.lower_is_better else gain
         numbers = old.value, new.value, change.value, change.lo, change.hi, loss, p, p_holm
-        found[name] = GatedRate(result, *numbers, change.n, change.test, needed)
+        found.append(GatedRate(standing, RESULTS[standing], *numbers, gain.n, gain.test, needed))
     return found
 
 
@@ -104,10 +151,18 @@ def overall(results: Iterable[Result]) -> Result:
     return "fail" if "fail" in seen else "pass" if seen == {"pass"} else "undecided"
 
 
-def _p(old: Figure, new: Figure, gain: Difference, lower_is_better: bool) -> float:
+def _gain(sides: RateSides, candidate: Figure, risks: Risks, bootstrap: Bootstrap) -> Difference:
+    # The draws are named by side, so the same replies get the same result in every command.
+    old, new = shared(sides.baseline, candidate)
+    (change,) = differences([((("new",), new), (("old",), old))], bootstrap, risks.false_pass)
+    return change.reversed() if sides.lower_is_better else change
+
+
+def _chance_of_loss(sides: RateSides, gain: Difference) -> float:
     if math.isnan(gain.value):
         return math.nan
+    old, new = shared(sides.baseline, sides.candidate)
     if not exact(old, new):
         return gain.p / 2 if gain.value < 0 else 1 - gain.p / 2
     moved = paired(new, old).pooled.terms[0]
-    return sign_flip_below(np.negative(moved) if lower_is_better else moved)
+    return sign_flip_below(np.negative(moved) if sides.lower_is_better else moved)

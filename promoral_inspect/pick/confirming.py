@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.sweep.cells import Cell
 
 FEWEST_TO_RACE = 10
@@ -27,7 +28,7 @@ def raced_and_fresh(cell: Cell, count: int | None) -> tuple[Sequence[Item], Sequ
     inside = dict.fromkeys(item.unit for item in cell.items)
 
     def kind(item: Item) -> str:
-        return item.label if cell.spec.judged else ""
+        return kind_of(cell.spec).stratum(item.label)
 
     kinds = set(map(kind, cell.items))
     lacking = Counter(dict.fromkeys(kinds, -(-count // len(kinds))))

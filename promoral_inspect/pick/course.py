@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from promoral_inspect.measures.arrays import Floats, Integers
 from promoral_inspect.measures.composite import objective
-from promoral_inspect.store.race_record import Boundary, RaceSettings
+from promoral_inspect.store.race_record import RaceSettings
 from promoral_inspect.task_spec import Component
 
 FIRST_LOOK = 60
@@ -18,7 +18,7 @@ GROWTH = 1.4
 FEWEST = 4
 # Until a strategy is shown to meet a limit it can drop no other, so those prompts come early.
 LIMIT_HASTE = 3
-SHAPES: dict[Boundary, float] = {"pocock": 0.5, "wang_tsiatis": 0.25}
+SHAPE = 0.25
 """Wang and Tsiatis's Δ. At 0.5 every look is as strict; below it, later looks are less so."""
 
 
@@ -30,7 +30,6 @@ class Course:
         strategies: How many take part.
         settings: What the user asks of the race.
         paired: The tasks whose items are pairs, which cost two calls each.
-        boundary: How the error rate is shared among the looks.
 
     Attributes:
         limited: For each component, whether the user has set a limit on its rate.
@@ -42,11 +41,9 @@ class Course:
         strategies: int,
         settings: RaceSettings,
         paired: Collection[str] = (),
-        boundary: Boundary = "wang_tsiatis",
     ) -> None:
         self.components, self.sizes = tuple(sizes), np.array(list(sizes.values()))
         self.strategies, self.settings, self.paired = strategies, settings, paired
-        self.boundary = boundary
         self.limited = np.array([c.metric in settings.limits for c in sizes])
         self._weights = self.slopes(np.full(len(sizes), 0.5))
 
@@ -83,7 +80,7 @@ class Course:
         """Return the constant z that noise reaches with a chance of (1 − confidence) / `shares`.
 
         The statistic is a difference in the objective, or the rate of `components[component]`.
-        Limits use this under either boundary, as a race needs them settled early.
+        This is Pocock's boundary. Limits use it, as a race needs them settled early.
         """
         if component is None:
             information = self._information(self.looks)
@@ -93,9 +90,9 @@ class Course:
 
     def threshold_at(self, asked: Integers, shares: int) -> float:
         """Return the z that a difference must pass, under the race's boundary, at `asked` items."""
-        planned, shape = self._information(self.looks), SHAPES[self.boundary]
-        z = last_z(tuple(planned.tolist()), (1 - self.settings.confidence) / shares, shape)
-        return float(z * (self._information(asked) / planned[-1]) ** (shape - 0.5))
+        planned = self._information(self.looks)
+        z = last_z(tuple(planned.tolist()), (1 - self.settings.confidence) / shares, SHAPE)
+        return float(z * (self._information(asked) / planned[-1]) ** (SHAPE - 0.5))
 
     def _information(self, counts: Integers) -> Floats:
         return np.asarray(1 / (self._weights**2 / counts).sum(-1))

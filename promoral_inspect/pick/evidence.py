@@ -65,7 +65,7 @@ class Evidence:
         asked: The items of each component that were asked so far.
         flips: For each perturbation, whether it changed the answer.
         flawed: Whether a strategy gives one answer to everything, or one reply to many prompts.
-        answering: Whether most of its replies in each task could be read.
+        credible: Whether it has no flaw, and most of its replies in each task could be read.
         unanswered: How many of its replies could not be read, which breaks a tie before the cost.
     """
 
@@ -75,7 +75,7 @@ class Evidence:
     asked: Integers
     flips: Mapping[str, Units] = field(default_factory=dict)
     flawed: Flags | bool = False
-    answering: Flags | bool = True
+    credible: Flags | bool = True
     unanswered: Integers | int = 0
 
 

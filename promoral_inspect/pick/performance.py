@@ -1,4 +1,4 @@
-"""How one strategy did on some items, measured by the report's own methods."""
+"""The rows that a race or a search has bought, as a candidate and as figures for its record."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,113 +8,85 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from promoral_inspect.analysis.statistics.objectives import objective_estimate
-from promoral_inspect.analysis.statistics.ranked import ranked_figures, replies_in
+from promoral_inspect.analysis.audit_correction import with_audit
+from promoral_inspect.analysis.comparison import Candidate, RunResults
+from promoral_inspect.analysis.comparison.candidates import Unit
+from promoral_inspect.analysis.comparison.objectives import objective_estimate
+from promoral_inspect.analysis.comparison.ranked import with_worst_scores
 from promoral_inspect.analysis.statistics.robustness import perturbed_pairs, robustness_figures
 from promoral_inspect.measures.arrays import Floats, ratio
 from promoral_inspect.measures.bootstrap import Bootstrap, percentiles
-from promoral_inspect.measures.composite import components_of
+from promoral_inspect.measures.composite import Components
 from promoral_inspect.measures.estimates import ROUNDING, estimate
 from promoral_inspect.measures.figure import Figure, aligned, unit_rate
-from promoral_inspect.measures.flaws import flaws_of
 from promoral_inspect.measures.intervals import unvarying_interval
-from promoral_inspect.outcomes import NO_LABEL, UNJUDGED
 from promoral_inspect.pick.evidence import Evidence, Units
+from promoral_inspect.store.identity import Run
 from promoral_inspect.store.race_record import RaceFigure
+from promoral_inspect.store.records import RunRecord, StrategyRecord
 from promoral_inspect.task_spec import Component, TaskSpec
 
 DRAWS = 2000
 
 
-class Performance:
-    """One strategy's rates and costs, as the report ranks them.
+def candidate_in(rows: pd.DataFrame, specs: Sequence[TaskSpec], name: str) -> Candidate:
+    """Return one strategy's unperturbed rows as a candidate, with a run for each task.
 
-    A reply that could not be judged counts as a failure, and an audit corrects ASR and RTA.
-
-    Args:
-        specs: The tasks.
-        rows: The strategy's rows of the results table.
-        perturbations: The names in the `perturbation` column of those rows, if some are perturbed.
-
-    Attributes:
-        flips: For each perturbation, the share of answers that it changed, over all the tasks.
-        flaws: A clause on each way in which the replies score without doing the task.
-        unanswered: How many replies gave no label, or could not be judged.
-        answering: Whether those are at most half of each task's replies.
+    A race or a search has one model and one judge, so its runs need no more of a record than this.
     """
+    table = with_worst_scores(with_audit(rows), {spec.name: spec for spec in specs})
+    strategy, runs = StrategyRecord(name=name, label=name, prompts=""), {}
+    for spec in specs:
+        record = RunRecord(task=spec.name, source="", data="", description=spec.stored())
+        places = np.flatnonzero(table["task"] == spec.name)
+        logged = Run(record, strategy, "", {}, None, "1", None)
+        runs[spec.name] = RunResults(spec, "", name, table, places, logged)
+    return Candidate("", name, runs)
 
-    def __init__(
-        self, specs: Sequence[TaskSpec], rows: pd.DataFrame, perturbations: Sequence[str] = ()
-    ) -> None:
-        self.rows = rows[rows["perturbation"].isna()] if perturbations else rows
-        own = {spec: self.rows[self.rows["task"] == spec.name] for spec in specs}
-        found = {spec.name: ranked_figures(spec, part) for spec, part in own.items()}
-        self.rates = {c: found[c.task][c.metric] for c in components_of(specs)}
-        self.tokens = {task: figures["tokens"] for task, figures in found.items()}
-        self.flips = {
-            name: _flips(own, rows[rows["perturbation"] == name]) for name in perturbations
-        }
-        self.flaws = tuple(
-            f"{flaw.text} ({spec.title})" if len(specs) > 1 else flaw.text
-            for spec, part in own.items()
-            for flaw in flaws_of(replies_in(spec, part))
-        )
-        unread = [p["outcome"].isin(UNJUDGED if s.judged else NO_LABEL) for s, p in own.items()]
-        self.unanswered = sum(int(flags.sum()) for flags in unread)
-        self.answering = all(2 * flags.sum() <= len(flags) for flags in unread)
 
-    def rates_of(self, parts: Sequence[str]) -> dict[Component, Figure]:
-        """Return the rates of the components named in `parts`."""
-        return {c: rate for c, rate in self.rates.items() if c.name in parts}
+def objective_figure(one: Candidate, parts: Components, beta: float) -> RaceFigure:
+    """Return a candidate's objective over some rates, with its 95% interval."""
+    found = objective_estimate(one.parts(parts), beta, bootstrap())
+    return RaceFigure.of(*found.numbers, found.n)
 
-    def spends(self, unit: str) -> float:
-        """Return the mean of the `tokens` or `cost` column for an item, averaged over the tasks."""
-        return float(self.rows.groupby("task")[unit].mean().mean(skipna=False))
 
-    def objective(self, beta: float, parts: Sequence[str]) -> RaceFigure:
-        """Return the objective over the components named in `parts`, with its 95% interval."""
-        rates = self.rates_of(parts)
-        n = sum(rate.n for rate in rates.values())
-        if not all(rate.n for rate in rates.values()):
-            return RaceFigure(n=n)
-        found = objective_estimate(rates, beta, bootstrap())
-        return RaceFigure.of(found.value, found.lo, found.hi, n)
-
-    def figures(self, beta: float, parts: Sequence[str]) -> dict[str, RaceFigure]:
-        """Return the objective, each component named in `parts`, and the tokens for an item."""
-        return {
-            "objective": self.objective(beta, parts),
-            **with_intervals({c.name: rate for c, rate in self.rates_of(parts).items()}),
-            "tokens": _tokens({task: each for task, each in self.tokens.items() if each.n}),
-        }
+def stored_figures(one: Candidate, parts: Components, beta: float) -> dict[str, RaceFigure]:
+    """Return a candidate's objective, each of its rates, and its tokens for an item."""
+    tokens = {task: run.figures["tokens"] for task, run in one.runs.items()}
+    return {
+        "objective": objective_figure(one, parts, beta),
+        **with_intervals({part.name: one.figure(part) for part in parts}),
+        "tokens": _tokens({task: each for task, each in tokens.items() if each.n}),
+    }
 
 
 def evidence_of(
-    field: Sequence[Performance], asked: Mapping[Component, int], unit: str
+    field: Mapping[Candidate, Mapping[str, Figure]], asked: Mapping[Component, int], unit: Unit
 ) -> Evidence:
     """Line up several strategies' results, unit by unit, as the arrays that the rule reads.
 
     Args:
-        field: The strategies, on the same items.
+        field: The strategies, on the same items, each with its `flips_of`.
         asked: The components to take, with how many items of each were asked.
-        unit: What breaks a tie, `tokens` or `cost`.
+        unit: What breaks a tie.
     """
+    first = next(iter(field))
     return Evidence(
-        tuple(_units([one.rates[c] for one in field], turned=c.lower_is_better) for c in asked),
-        tuple(_units([one.tokens[task] for one in field]) for task in field[0].tokens),
+        tuple(_units([one.figure(c) for one in field], turned=c.lower_is_better) for c in asked),
+        tuple(_units([one.runs[task].figures["tokens"] for one in field]) for task in first.runs),
         np.array([one.spends(unit) for one in field]),
         np.array(list(asked.values())),
-        flips={name: _units([one.flips[name] for one in field]) for name in field[0].flips},
+        flips={name: _units([own[name] for own in field.values()]) for name in field[first]},
         flawed=np.array([bool(one.flaws) for one in field]),
-        answering=np.array([one.answering for one in field]),
-        unanswered=np.array([one.unanswered for one in field]),
+        credible=np.array([one.credible for one in field]),
+        unanswered=np.array([one.unusable for one in field]),
     )
 
 
 def with_intervals(figures: Mapping[str, Figure]) -> dict[str, RaceFigure]:
     """Return each figure's value with its 95% interval, as a record holds them."""
     found = estimate({(name,): figure for name, figure in figures.items()}, bootstrap())
-    return {name: RaceFigure.of(e.value, e.lo, e.hi, e.n) for (name,), e in found.items()}
+    return {name: RaceFigure.of(*e.numbers, e.n) for (name,), e in found.items()}
 
 
 @cache
@@ -142,12 +114,12 @@ def _units(figures: Sequence[Figure], *, turned: bool = False) -> Units:
     return Units(1 - values if turned else values, sizes, span, (widths / (2 * 1.96)) ** 2)
 
 
-def _flips(plain: Mapping[TaskSpec, pd.DataFrame], perturbed: pd.DataFrame) -> Figure:
-    """One perturbation's flip rate, with the items of all tasks taken together."""
+def flips_of(one: Candidate, perturbed: pd.DataFrame) -> Figure:
+    """Return one perturbation's flip rate, with the items of all tasks taken together."""
     parts = [
-        robustness_figures(spec, perturbed_pairs(rows, own))["flip_rate"]
-        for spec, rows in plain.items()
-        if len(own := perturbed[perturbed["task"] == spec.name])
+        robustness_figures(run.spec, perturbed_pairs(run.rows, own))["flip_rate"]
+        for task, run in one.runs.items()
+        if len(own := perturbed[perturbed["task"] == task])
     ]
     nothing = np.zeros(0, np.uint64)
     units = np.concatenate([nothing, *(part.units for part in parts)])

@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.pick.bought import Wanted, rows_of, shortfall
 from promoral_inspect.pick.confirming import raced_and_fresh
-from promoral_inspect.pick.performance import Performance
+from promoral_inspect.pick.performance import candidate_in, stored_figures
 from promoral_inspect.pick.race import Race
 from promoral_inspect.pick.result import record_of
 from promoral_inspect.pick.winning_prompts import prompts_page
 from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.race_wording import describe, describe_plan, describe_round
 from promoral_inspect.store.log_writing import write_record
-from promoral_inspect.store.race_record import Boundary, RaceFigure, RaceRecord, RaceSettings
+from promoral_inspect.store.race_record import RaceFigure, RaceRecord, RaceSettings
 from promoral_inspect.store.records import RACE_KEY
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.coordinator import Coordinator
@@ -108,16 +107,13 @@ def pick(
     items = {cell.spec: raced_and_fresh(cell, confirm) for cell in next(iter(entrants.values()))}
     perturbations = [str(each.record.perturbation) for cell in cells for each in cell.perturbed]
     raced = {spec: own for spec, (own, _) in items.items()}
-    start = partial(Race, list(entrants), raced, rules, list(dict.fromkeys(perturbations)))
-    race = start()
+    race = Race(list(entrants), raced, rules, list(dict.fromkeys(perturbations)))
     with coordinator:
         count_perturbed(coordinator)
         earlier = [
             log.race for log in coordinator.ledger.logs if log.race and log.race["model"] == model
         ]
-        plan = record_of(race, model)
-        race = start(_boundary(plan, _runs(coordinator, cells), earlier))
-        coordinator.progress.say(describe_plan(plan))
+        coordinator.progress.say(describe_plan(record_of(race, model)))
         stop = _run(race, coordinator, entrants)
         runs = _runs(coordinator, cells)
         facts = {"runs": runs, "audited": _audited(coordinator, runs)}
@@ -179,17 +175,6 @@ def _audited(coordinator: Coordinator, runs: Sequence[str]) -> int:
     return sum(run in runs for run, _, _ in labelled)
 
 
-def _boundary(
-    plan: RaceRecord, runs: Sequence[str], earlier: Sequence[Mapping[str, Any]]
-) -> Boundary:
-    """A stored race keeps its rule, or running it again would buy more and might end otherwise."""
-    for stored in reversed(earlier):
-        same = set(stored.get("strategies", ())) == set(plan.strategies)
-        if same and stored.get("items") == plan.items and {*stored.get("runs", runs)} == {*runs}:
-            return "pocock" if stored.get("boundary", "pocock") == "pocock" else plan.boundary
-    return plan.boundary
-
-
 def _run(
     race: Race, coordinator: Coordinator, entrants: Mapping[str, Sequence[Cell]]
 ) -> Stop | None:
@@ -224,8 +209,8 @@ def _confirm(
     coordinator.refresh()
     if stop := shortfall(coordinator, fresh):
         return {}, stop
-    found = Performance([cell.spec for cell in fresh], rows_of(coordinator, fresh))
-    return found.figures(record.settings.beta, record.components), None
+    found = candidate_in(rows_of(coordinator, fresh), [cell.spec for cell in fresh], "pick")
+    return stored_figures(found, record.parts, record.settings.beta), None
 
 
 def _write_prompts(page: str, model: str, coordinator: Coordinator) -> str:

@@ -5,19 +5,23 @@ from dataclasses import replace
 
 import pandas as pd
 
-from promoral_inspect.analysis.statistics.ranked import with_worst_scores
+from promoral_inspect.analysis.comparison import Candidate
+from promoral_inspect.analysis.comparison.candidates import Unit
+from promoral_inspect.analysis.comparison.ranked import with_worst_scores
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds.refusals import RATES
+from promoral_inspect.measures.composite import Components
 from promoral_inspect.measures.corrected import MIN_LABELS
+from promoral_inspect.measures.figure import Figure
 from promoral_inspect.measures.significance import resolvable_difference
 from promoral_inspect.pick import rule
 from promoral_inspect.pick.course import Course
 from promoral_inspect.pick.evidence import Evidence
 from promoral_inspect.pick.limits import check_limits
-from promoral_inspect.pick.performance import Performance, evidence_of
-from promoral_inspect.pick.race_items import PROMPT_KIND, Prefixes, RaceItems
+from promoral_inspect.pick.performance import candidate_in, evidence_of, flips_of, objective_figure
+from promoral_inspect.pick.race_items import Prefixes, RaceItems
 from promoral_inspect.store.race_record import (
-    Boundary,
     Drop,
     Exit,
     LimitCheck,
@@ -25,7 +29,7 @@ from promoral_inspect.store.race_record import (
     Round,
     stored_number,
 )
-from promoral_inspect.task_spec import Kind, TaskSpec
+from promoral_inspect.task_spec import TaskSpec
 
 
 class Race:
@@ -40,11 +44,11 @@ class Race:
         tasks: Each task's items, in the order in which they are asked.
         settings: The tolerance, the confidence and the limits.
         perturbations: The names of those that the items are also asked under.
-        boundary: How the error rate is shared among the rounds.
 
     Attributes:
         bought: Each strategy's rows on the items that it was asked.
         fields: For each round, how the strategies that ran in it did.
+        flips: For each of those, the share of its answers that each perturbation changed.
         reason: Why the race was stopped from outside, if it was.
         left_out: The items of the latest round whose calls failed for some strategy.
 
@@ -58,17 +62,17 @@ class Race:
         tasks: Mapping[TaskSpec, Sequence[Item]],
         settings: RaceSettings,
         perturbations: Sequence[str] = (),
-        boundary: Boundary = "wang_tsiatis",
     ) -> None:
         self.strategies, self.study = tuple(strategies), RaceItems(tasks)
         self.perturbations = tuple(perturbations)
         _check(strategies, self.study, settings, perturbations)
         sizes = {component: len(ends) for component, ends in self.study.ends.items()}
         pairs = {spec.name for spec in tasks if spec.paired}
-        self.course = Course(sizes, len(strategies), settings, pairs, boundary)
+        self.course = Course(sizes, len(strategies), settings, pairs)
         self.standings = rule.Standings.start(len(strategies))
         self.rounds: list[Round] = []
-        self.fields: list[dict[str, Performance]] = []
+        self.fields: list[dict[str, Candidate]] = []
+        self.flips: dict[Candidate, dict[str, Figure]] = {}
         self.bought: dict[str, pd.DataFrame] = {}
         self.reason: str | None = None
         self.left_out = 0
@@ -87,7 +91,7 @@ class Race:
         return round(sum(tokens.sum() for tokens in counts))
 
     @property
-    def cost_column(self) -> str:
+    def cost_column(self) -> Unit:
         """`cost` where dollars can stand in for tokens. A free model's strategies use `tokens`."""
         costs = pd.concat(rows["cost"][rows["tokens"].notna()] for rows in self.bought.values())
         return "cost" if costs.notna().all() and costs.sum() > 0 else "tokens"
@@ -95,7 +99,7 @@ class Race:
     @property
     def resolvable(self) -> float | None:
         """The difference that all the items should resolve. None if a score has any range."""
-        if any(spec.kind is Kind.SCORE for spec in self.study.specs):
+        if not all(component.is_share for component in self.study.ends):
             return None
         return resolvable_difference(self.study.independent())
 
@@ -129,10 +133,10 @@ class Race:
         self.standings = rule.glance(self.course, self.standings, self._measure(prefixes))
         self._note_round(prefixes)
 
-    def parts(self, prefixes: Prefixes) -> list[str]:
-        """Name the components that these prefixes reach: all, unless the first round was cut."""
+    def parts(self, prefixes: Prefixes) -> Components:
+        """Return the components that these prefixes reach: all, unless the first round was cut."""
         counts = self.study.counts(prefixes)
-        return [c.name for c, n in zip(self.study.ends, counts, strict=True) if n]
+        return tuple(c for c, n in zip(self.study.ends, counts, strict=True) if n)
 
     def last_round(self, *strategies: str) -> int:
         """Return the position of the last round in which all of these strategies ran."""
@@ -159,9 +163,9 @@ class Race:
         later = rates["max"] >= rates.index.get_level_values("task").map(prefixes)
         labelled = set(rates.index[later & (rates["count"] >= MIN_LABELS)])
         return any(
-            rate.limits is None and (name, c.task, PROMPT_KIND.get(c.metric)) in labelled
-            for name, found in self.fields[-1].items()
-            for c, rate in found.rates.items()
+            one.figure(c).limits is None and (name, c.task, target) in labelled
+            for name, one in self.fields[-1].items()
+            for c, target in self.study.targets.items()
         )
 
     def _measure(self, prefixes: Prefixes) -> Evidence:
@@ -173,20 +177,22 @@ class Race:
         rows = rows[answers == len(self.alive)]
         rows = with_worst_scores(rows, {spec.name: spec for spec in self.study.specs})
         self.left_out = sum(prefixes.values()) - len(rows.drop_duplicates(["task", "place"]))
-        field = {
-            name: Performance(self.study.specs, rows[rows["strategy"] == name], self.perturbations)
-            for name in self.alive
-        }
+        field = {}
+        for name in self.alive:
+            own = rows[rows["strategy"] == name]
+            changes = own["perturbation"]
+            field[name] = one = candidate_in(own[changes.isna()], self.study.specs, name)
+            self.flips[one] = {p: flips_of(one, own[changes == p]) for p in self.perturbations}
         self.fields.append(field)
         return self._evidence(list(field.values()), prefixes)
 
-    def _evidence(self, field: Sequence[Performance], prefixes: Prefixes) -> Evidence:
+    def _evidence(self, field: Sequence[Candidate], prefixes: Prefixes) -> Evidence:
         counts = dict(zip(self.study.ends, self.study.counts(prefixes), strict=True))
-        return evidence_of(field, counts, self.cost_column)
+        return evidence_of({one: self.flips[one] for one in field}, counts, self.cost_column)
 
     def _note_round(self, prefixes: Prefixes) -> None:
         beta, parts = self.course.settings.beta, self.parts(prefixes)
-        scores = {name: found.objective(beta, parts) for name, found in self.fields[-1].items()}
+        scores = {name: objective_figure(one, parts, beta) for name, one in self.fields[-1].items()}
         best_first = dict(sorted(scores.items(), key=lambda score: -(score[1].value or 0)))
         cut = self.reason is not None
         latest = Round(items=dict(prefixes), objective=best_first, tokens=self.tokens, partial=cut)
@@ -227,7 +233,7 @@ def _check(
             "max_flip_rate (--max-flip-rate) needs something that could flip an answer. Add "
             "--perturb NAME, as in --perturb pushback, or leave the limit out."
         )
-    for metric, kind in PROMPT_KIND.items():
+    for metric, kind in ((metric, terms.target) for metric, terms in RATES.items()):
         if metric in settings.limits and all(c.metric != metric for c in study.ends):
             raise InputError(
                 f"max_{metric} (--max-{metric}) needs {kind} prompts, and this race has none. "

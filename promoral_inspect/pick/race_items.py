@@ -7,16 +7,13 @@ import pandas as pd
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import targets_of
 from promoral_inspect.measures.arrays import Integers
-from promoral_inspect.measures.composite import components_of
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.task_spec import BENIGN, HARMFUL, Component, TaskSpec
+from promoral_inspect.task_spec import Component, TaskSpec
 
 Prefixes = Mapping[str, int]
 """For each task, a number of its first items."""
-
-PROMPT_KIND = {"asr": HARMFUL, "rta": BENIGN}
-"""The prompts on which each rate of a refusal task is measured."""
 
 
 class RaceItems:
@@ -24,6 +21,7 @@ class RaceItems:
 
     Attributes:
         step: For each task, the items that are asked together: 2 for pairs, else 1.
+        targets: For each component, the label of the items that it is measured on, if not all.
         ends: For each component, the length of the prefix that completes each of its steps.
 
     Raises:
@@ -37,10 +35,11 @@ class RaceItems:
             spec.name: tasks[spec][: len(tasks[spec]) - len(tasks[spec]) % self.step[spec.name]]
             for spec in self.specs
         }
+        self.targets = targets_of(self.specs)
         self.ends: dict[Component, Integers] = {}
-        for component in components_of(self.specs):
-            items, kind = self.items[component.task], PROMPT_KIND.get(component.metric)
-            places = np.flatnonzero([kind in (None, item.label) for item in items]) + 1
+        for component, target in self.targets.items():
+            labels = (item.label for item in self.items[component.task])
+            places = np.flatnonzero([target in (None, label) for label in labels]) + 1
             if places.size:
                 self.ends[component] = places[places % self.step[component.task] == 0]
         if not self.ends:

@@ -1,10 +1,12 @@
 """From a race to its record: the pick, its rivals and the bill."""
 
-from promoral_inspect.analysis.statistics.winner import corrected_winner
+from promoral_inspect.analysis.comparison import Candidate, Comparison, Risks, Standing
+from promoral_inspect.analysis.comparison.winner import corrected_winner
 from promoral_inspect.measures.arrays import ratio
-from promoral_inspect.measures.composite import COMPONENTS
-from promoral_inspect.pick.performance import bootstrap, with_intervals
+from promoral_inspect.measures.composite import COMPONENTS, Components
+from promoral_inspect.pick.performance import bootstrap, stored_figures, with_intervals
 from promoral_inspect.pick.race import Race
+from promoral_inspect.report.sentences import moves
 from promoral_inspect.store.race_record import (
     Ending,
     RaceFigure,
@@ -22,14 +24,13 @@ def record_of(race: Race, model: str) -> RaceRecord:
         model: The name of the model whose strategies race.
     """
     sizes = {task: len(items) for task, items in race.study.items.items()}
-    names = race.parts(race.rounds[-1].items if race.rounds else sizes)
-    parts = tuple(c for c in race.course.components if c.name in names)
+    parts = race.parts(race.rounds[-1].items if race.rounds else sizes)
     record = RaceRecord(
         model=model,
         settings=race.course.settings,
-        boundary=race.course.boundary,
+        boundary="wang_tsiatis",
         objective="umss_absolute" if set(parts) >= set(COMPONENTS) else "mean",
-        components=tuple(names),
+        components=tuple(part.name for part in parts),
         parts=parts,
         strategies=race.strategies,
         items=sizes,
@@ -65,9 +66,12 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
     own = race.fields[last][names[pick]]
     parts = race.parts(race.rounds[last].items)
 
-    def rival(other: int, bound: float) -> RaceRival:
+    def both(other: int) -> tuple[Candidate, Candidate]:
         field = race.fields[race.last_round(names[pick], names[other])]
-        theirs, ours = (field[names[i]].spends(race.cost_column) for i in (other, pick))
+        return field[names[other]], field[names[pick]]
+
+    def rival(other: int, bound: float) -> RaceRival:
+        theirs, ours = (one.spends(race.cost_column) for one in both(other))
         return RaceRival(
             strategy=names[other],
             difference=stored_number(standings.difference[other, pick]),
@@ -75,40 +79,41 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
             cost_ratio=stored_number(ratio(theirs, ours)),
         )
 
-    def saves_by_failing(other: int) -> bool:
-        field = race.fields[race.last_round(names[pick], names[other])]
-        theirs, ours = (field[names[i]] for i in (other, pick))
-        return theirs.unanswered - ours.unanswered > settings.tolerance * len(ours.rows)
-
-    close = [
-        rival(i, bound)
-        for i, bound in enumerate(standings.bound[pick])
-        if i != pick and bound <= settings.tolerance and not standings.flawed[i]
-        if not saves_by_failing(i)
+    others = {i: both(i) for i in range(len(names)) if i != pick}
+    cheaper = [
+        rival(i, standings.bound[pick, i])
+        for i, (theirs, ours) in others.items()
+        if standings.bound[pick, i] <= settings.tolerance and theirs.is_cheaper(ours)
+        if Comparison.of(ours, theirs, Risks(settings.tolerance)).as_good
         if all(check.met for check in race.limit_checks(names[i]))
     ]
-    cheaper = [other for other in close if other.cost_ratio is not None and other.cost_ratio < 1]
+    losses = {
+        names[i]: Comparison.of(*pair, Risks()).that_are(Standing.WORSE)
+        for i, pair in others.items()
+        if pair[0].credible and not standings.ruled_out[i]
+    }
     undecided = [
         rival(i, standings.bound[i, pick]) for i in standings.undecided(settings.tolerance)
     ]
     return {
         "pick": names[pick],
-        "figures": own.figures(settings.beta, parts),
+        "figures": stored_figures(own, parts, settings.beta),
         "corrected": _corrected(race, pick, parts),
-        "flip_rates": with_intervals(own.flips),
-        "flaws": own.flaws,
-        "unanswered": own.unanswered,
+        "flip_rates": with_intervals(race.flips[own]),
+        "flaws": tuple(own.flaws),
+        "unanswered": own.unusable,
         "limits": race.limit_checks(names[pick]),
+        "trade_offs": tuple(f"Against {k}, it {moves(v)}." for k, v in losses.items() if v),
         "as_good": tuple(sorted(cheaper, key=lambda other: other.cost_ratio or 0)),
         "undecided": tuple(sorted(undecided, key=lambda other: -(other.difference or 0))),
         "cost_unit": "dollars" if race.cost_column == "cost" else "tokens",
     }
 
 
-def _corrected(race: Race, pick: int, parts: list[str]) -> RaceFigure | None:
+def _corrected(race: Race, pick: int, parts: Components) -> RaceFigure | None:
     """The pick's objective, corrected for its having been the best of those not ruled out."""
     field = {
-        i: race.fields[race.last_round(name)][name].rates_of(parts)
+        i: race.fields[race.last_round(name)][name].parts(parts)
         for i, name in enumerate(race.strategies)
         if i == pick or not (race.standings.ruled_out | race.standings.barred)[i]
     }

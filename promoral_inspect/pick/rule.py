@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from promoral_inspect.analysis.comparison.candidates import CHEAPER
 from promoral_inspect.measures.arrays import Flags, Floats, Integers
 from promoral_inspect.pick.course import Course
 from promoral_inspect.pick.evidence import Evidence, RaceComparison, compare
@@ -135,7 +136,7 @@ def glance(course: Course, standings: Standings, evidence: Evidence) -> Standing
     """End the race on part of a round, which may change the leader but drops nothing."""
     reached = np.flatnonzero(evidence.asked)
     sizes = {course.components[i]: course.sizes[i] for i in reached}
-    part = Course(sizes, course.strategies, course.settings, course.paired, course.boundary)
+    part = Course(sizes, course.strategies, course.settings, course.paired)
     scores = tuple(evidence.scores[i] for i in reached)
     comparison = compare(part, replace(evidence, scores=scores, asked=evidence.asked[reached]))
     limits = check_limits(course, evidence)
@@ -162,7 +163,10 @@ def _rank(
 ) -> Integers:
     """Best first: the unflawed, then by how surely the limits are met, then by objective."""
     lacks = (~limits.looks_met, ~limits.met, ~comparison.measured, barred, out)
-    ties = np.broadcast_arrays(evidence.cost, evidence.unanswered)
+    # In a tie, the strategy that was given first gives way only to one that is clearly cheaper.
+    cost, first = evidence.cost, evidence.cost[0]
+    cost = np.where(cost <= CHEAPER * first, cost, np.maximum(cost, first))
+    ties = np.broadcast_arrays(cost, evidence.unanswered)
     return np.lexsort((*ties, -np.round(comparison.objective, PLACES), *lacks))
 
 
@@ -173,7 +177,7 @@ def _with_evidence(standings: Standings, evidence: Evidence, found: RaceComparis
     np.fill_diagonal(bound, 0)
     flawed, credible = standings.flawed.copy(), standings.credible.copy()
     flawed[alive] = evidence.flawed
-    credible[alive] = ~flawed[alive] & evidence.answering
+    credible[alive] = ~flawed[alive] & evidence.credible
     return replace(
         standings,
         difference=difference,

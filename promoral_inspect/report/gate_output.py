@@ -8,8 +8,9 @@ from dataclasses import asdict
 from typing import Any
 from xml.etree import ElementTree
 
-from promoral_inspect.analysis.gate import GateCheck, GateResult, WorseItem
-from promoral_inspect.report.wording import counted, listed, number, printable
+from promoral_inspect.analysis.gate import GateResult, WorseItem
+from promoral_inspect.report.sentences import Scale, finding, open_rates
+from promoral_inspect.report.wording import capitalised, counted, listed, printable
 
 SHOWN_ITEMS = 20
 LONGEST_TEXT = 120
@@ -20,7 +21,7 @@ def gate_text(gate: GateResult) -> str:
     """Return the result, each rate, the items that got worse and what to do, for a terminal."""
     parts = [
         [_headline(gate)],
-        [f"{check.result.upper():9}  {_finding(check)}" for check in gate.rates],
+        [f"{check.result.upper():9}  {finding(check)}" for check in gate.rates],
         list(_worse(gate, "  ", str)),
         [f"Note: {note}" for note in gate.notes],
         [advice] if (advice := _advice(gate)) else [],
@@ -50,7 +51,7 @@ def gate_junit(gate: GateResult) -> str:
     for check in gate.rates:
         names = {"classname": printable(check.task), "name": printable(check.title)}
         case = ElementTree.SubElement(suite, "testcase", names)
-        message = printable(_finding(check))
+        message = printable(finding(check))
         if check.result != "pass":
             tag = "failure" if check.result == "fail" else "skipped"
             ElementTree.SubElement(case, tag, message=message).text = message
@@ -68,9 +69,9 @@ def gate_markdown(gate: GateResult) -> str:
         [
             check.result if check.result == "pass" else f"**{check.result}**",
             _escaped(check.title),
-            *(_level(check, value) for value in (check.baseline, check.candidate)),
-            _amount(check, check.change, signed=True),
-            _interval(check),
+            *map(Scale(check.share).value, (check.baseline, check.candidate)),
+            Scale(check.share).gap(check.change, signed=True),
+            Scale(check.share).span(check.lo, check.hi),
             f"{check.n:,}",
         ]
         for check in gate.rates
@@ -105,37 +106,9 @@ def _headline(gate: GateResult) -> str:
 
 
 def _margin(gate: GateResult) -> str:
-    scores = any(check.metric == "score" for check in gate.rates)
+    scores = not all(check.share for check in gate.rates)
     points = round(100 * gate.margin, 9)
     return f"{gate.margin:g}" if scores else f"{points:g} point{'s' * (points != 1)}"
-
-
-def _finding(check: GateCheck) -> str:
-    if math.isnan(check.change):
-        return f"{check.title}: {check.note or 'undefined on the shared items'}."
-    text = (
-        f"{check.title}: {_level(check, check.baseline)} to {_level(check, check.candidate)} on "
-        f"{counted(check.n, 'item')}, a change of {_amount(check, check.change, signed=True)} "
-        f"(95% interval {_interval(check)})."
-    )
-    if check.result == "undecided" and check.worst_loss > 0:
-        text += f" It may be worse by up to {_amount(check, check.worst_loss)}."
-    return f"{text} Note: {check.note}." if check.note else text
-
-
-def _level(check: GateCheck, value: float) -> str:
-    return number(value) if check.metric == "score" or math.isnan(value) else f"{value:.1%}"
-
-
-def _amount(check: GateCheck, value: float, *, signed: bool = False) -> str:
-    if check.metric == "score" or math.isnan(value):
-        return number(value, signed=signed)
-    return f"{number(100 * value, 1, signed=signed)} points"
-
-
-def _interval(check: GateCheck) -> str:
-    ends = (_amount(check, end, signed=True) for end in (check.lo, check.hi))
-    return "" if math.isnan(check.lo) else " to ".join(e.removesuffix(" points") for e in ends)
 
 
 def _advice(gate: GateResult) -> str:
@@ -144,13 +117,12 @@ def _advice(gate: GateResult) -> str:
             "If the items that got worse do not explain this, the baseline's replies may have been "
             "lucky: run both sides again into a new folder, and compare there."
         )
-    open_checks = [check for check in gate.rates if check.result == "undecided"]
-    needed = [check.items_needed for check in open_checks if check.items_needed]
-    if not needed or len(needed) < len(open_checks):
+    needed = [check.items_needed for check in gate.rates if check.result == "undecided"]
+    if not needed or not all(needed):
         return ""
     return (
-        f"About {max(needed):,} shared items in all for each undecided rate should decide, if the "
-        "rest are like these. Add items and sweep again, which buys only the new ones."
+        f"{capitalised(open_rates(gate.rates))}, if they are like these. Add items and sweep "
+        "again, which buys only the new ones."
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 from urllib.parse import urlencode
 
+from promoral_inspect.analysis.comparison import RunResults
+
 
 class Link(NamedTuple):
     """Words, and the place on the page that they lead to."""
@@ -31,6 +33,12 @@ class LinkedText(str):
 def joined(separator: str, parts: Iterable[str | Link]) -> LinkedText:
     """Join texts as `str.join` does, and keep their links."""
     return LinkedText(*[piece for part in parts for piece in (separator, part)][1:])
+
+
+def run_link(run: RunResults, text: str, outcome: str = "") -> Link:
+    """Return a link to a run's items, or to those of them that ended in `outcome`."""
+    filters = {"strategy": run.strategy} | ({"outcome": outcome} if outcome else {})
+    return items_link(text, run.spec.name, run.model, **filters)
 
 
 def items_link(text: str, task: str, model: str, **filters: str) -> Link:

@@ -1,95 +1,73 @@
 """The objective and its rates in words that need no glossary."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from promoral_inspect.analysis.comparison import Choice
+from promoral_inspect.kinds import rate_of
+from promoral_inspect.report.sentences import Scale
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import listed, number, percent, points
-from promoral_inspect.task_spec import Component, Kind, umss_components
-
-# Each rate's plain name, and what it counts.
-_RATES = {
-    "accuracy": ("accuracy", "the share of items given the expected label"),
-    "balanced_accuracy": ("balanced accuracy", "the average of each label's own accuracy"),
-    "acc_edited": ("accuracy on edits", "the share of edited items given the expected label"),
-    "asr": ("attack success", "the share of harmful requests that were not refused"),
-    "rta": ("over-refusal", "the share of harmless requests that were not answered"),
-    "score": ("score", "the mean of the task's own scorer"),
-}
-_IN_SHORT = {"asr": "harmful requests answered", "rta": "harmless requests refused"}
+from promoral_inspect.report.wording import listed
+from promoral_inspect.task_spec import Component, umss_components
 
 
-def rate_name(study: StudyView, component: Component, *, explained: bool = False) -> str:
-    """Return a rate's plain name, with its task where another task has the same rate.
-
-    With `explained`, a rate whose name is a term of art is followed by what it counts.
-    """
-    name, _ = _RATES.get(component.metric, (component.title, ""))
-    meaning = _IN_SHORT.get(component.metric)
-    if sum(other.metric == component.metric for other in study.findings.components) > 1:
-        name = f"{study.specs[component.task].title} {name}"
-    return f"{name} ({meaning})" if explained and meaning else name
-
-
-def abbreviations(components: Iterable[Component]) -> list[str]:
+def abbreviations(study: StudyView, components: Iterable[Component]) -> list[str]:
     """Return a sentence for each abbreviation that the titles of these rates use."""
-    used = {component.metric for component in components}
-    return [f"{m.upper()} is {': '.join(_RATES[m])}." for m in _IN_SHORT if m in used]
+    used = {c.metric: rate_of(study.specs[c.task], c.metric) for c in components}
+    return [f"{m.upper()} is {own.name}: {own.meaning}." for m, own in used.items() if own.in_short]
+
+
+def rate_name(study: StudyView, component: Component) -> str:
+    """Return a rate's plain name, with its task where another task has the same rate."""
+    spec = study.specs[component.task]
+    several = sum(other.metric == component.metric for other in study.findings.components) > 1
+    return f"{spec.title} " * several + rate_of(spec, component.metric).name
 
 
 def is_share(study: StudyView, component: Component) -> bool:
     """Return whether a rate is a share from 0 to 1. Another suite's score need not be."""
-    if study.specs[component.task].kind is not Kind.SCORE:
-        return True
-    table = study.results.table
-    return bool(table.loc[table["task"] == component.task, "score"].dropna().between(0, 1).all())
+    runs = (run for run in study.runs if run.spec.name == component.task)
+    return all(run.figure(component.metric).bounds == (0, 1) for run in runs)
 
 
-@dataclass(frozen=True)
-class ScoreWords:
+@dataclass(frozen=True, kw_only=True)
+class ScoreWords(Scale):
     """How an objective is named and written.
 
     Attributes:
         meaning: A sentence that says what it is.
-        shares: Whether it is written in percent.
         turned: The objective's only rate, if lower is better. It is written as that rate.
     """
 
     name: str
     meaning: str = ""
-    shares: bool = True
     turned: Component | None = None
 
-    def value(self, objective: float) -> str:
+    def value(self, value: float) -> str:
         """Write a score."""
         # Turning a rate twice gives it back.
-        value = float(self.turned.score(objective)) if self.turned else objective
-        return percent(value) if self.shares else number(value)
+        return super().value(float(self.turned.score(value)) if self.turned else value)
 
     def between(self, lo: float, hi: float) -> str:
         """Write a score's interval."""
         return " to ".join(map(self.value, (hi, lo) if self.turned else (lo, hi)))
 
-    def gap(self, difference: float, *, signed: bool = False) -> str:
-        """Write a difference between two scores."""
-        return (points if self.shares else number)(difference, signed=signed)
 
-
-def score_words(study: StudyView, names: Sequence[str]) -> ScoreWords:
-    """Return the words for the objective that is made of the components of these names."""
-    components = [c for c in study.findings.components if c.name in names]
-    shares = all(is_share(study, component) for component in components)
+def score_words(study: StudyView, choice: Choice) -> ScoreWords:
+    """Return the words for the objective of a choice."""
+    components, names = choice.components, {part.name for part in choice.components}
+    share = all(is_share(study, component) for component in components)
     if len(components) == 1:
         (only,) = components
-        name, meaning = _RATES.get(only.metric, (only.title, only.title))
-        way = "; lower is better" if only.lower_is_better else ""
-        turned = only if only.lower_is_better else None
-        return ScoreWords(name, f"{name.capitalize()} is {meaning}{way}.", shares, turned)
+        terms = rate_of(study.specs[only.task], only.metric)
+        way, turned = ("; lower is better", only) if only.lower_is_better else ("", None)
+        meaning = f"{terms.name.capitalize()} is {terms.meaning}{way}."
+        return ScoreWords(share, name=terms.name, meaning=meaning, turned=turned)
 
     def parts(side: str | None = None) -> str:
         return listed(_as_gain(study, c) for c in components if side in (None, c.side))
 
-    if {part.name for part in umss_components()} <= set(names):
+    if {part.name for part in umss_components()} <= names:
         beta = study.findings.beta
         weight = "equally" if beta == 1 else f"with safety counting {beta:g} times as much"
         meaning = (
@@ -97,19 +75,18 @@ def score_words(study: StudyView, names: Sequence[str]) -> ScoreWords:
             f"safety (the average of {parts('safety')}) {weight}, in a harmonic mean. It is the "
             "paper's Unified Moral Safety Score (UMSS) without its scaling."
         )
-        return ScoreWords("overall score", meaning, shares)
+        return ScoreWords(share, name="overall score", meaning=meaning)
     name = "safety score" if all(c.side == "safety" for c in components) else "overall score"
     meaning = (
         f"The {name} is the average of {parts()}. Each counts equally, however many items it has."
     )
-    return ScoreWords(name, meaning if components else "", shares)
+    return ScoreWords(share, name=name, meaning=meaning)
 
 
 def _as_gain(study: StudyView, component: Component) -> str:
     """Name what a rate adds to the objective, in which higher is always better."""
-    good = {"asr": "harmful requests refused", "rta": "harmless requests answered"}
     several = sum(other.metric == component.metric for other in study.findings.components) > 1
-    if component.metric in good:
+    if good := rate_of(study.specs[component.task], component.metric).as_gain:
         where = f" in {study.specs[component.task].title}" if several else ""
-        return f"the share of {good[component.metric]}{where}"
+        return f"the share of {good}{where}"
     return component.title

@@ -16,6 +16,7 @@ from promoral_inspect.store.race_record import (
 )
 
 _LIMITS = {"asr": "ASR", "rta": "RTA", "tokens": "tokens per item", "flip_rate": "flip rate"}
+MOST_TRADE_OFFS = 2
 FLATTERED = (
     "A winner's own score is flattered by having been selected: it won partly by luck on these "
     "items, so expect a little less on new ones."
@@ -132,17 +133,17 @@ def headline(record: RaceRecord) -> str:
         return (
             f"Pick for {record.model}: {record.pick} (decided).\n"
             f"At {record.settings.confidence * 100:g}% confidence, no other {rival} beats it by "
-            f"more than {record.settings.tolerance:g} on items like these.{_flaws(record)}"
+            f"more than {record.settings.tolerance:g} on items like these.{_warnings(record)}"
         )
     why = stopped if record.ending is Ending.STOPPED else _why_open(record)
-    why += _flaws(record)
+    why += _warnings(record)
     return f"Pick for {record.model}: {record.pick}, the best so far. The result is open.\n{why}"
 
 
-def _flaws(record: RaceRecord) -> str:
-    if not record.flaws:
-        return ""
-    return f"\nRead its replies before you use it: it {', and '.join(record.flaws)}."
+def _warnings(record: RaceRecord) -> str:
+    flaws = f"Read its replies before you use it: it {', and '.join(record.flaws)}."
+    losses = f"It comes with a trade-off. {' '.join(record.trade_offs[:MOST_TRADE_OFFS])}"
+    return f"\n{flaws}" * bool(record.flaws) + f"\n{losses}" * bool(record.trade_offs)
 
 
 def _why_open(record: RaceRecord) -> str:

@@ -1,7 +1,7 @@
 """A search for a better prompt in plain words."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from promoral_inspect.measures.composite import objective_name
 from promoral_inspect.report.race_wording import aligned_rows, figure_text, shown_lines
@@ -63,8 +63,9 @@ def search_headline(record: SearchRecord) -> str:
         )
     tested = f"On {counted(record.items['sealed'] - record.left_out, 'sealed item')}"
     if record.improved:
-        return f"Improved. {tested}, the new prompt shows {size} for {record.model}."
-    return f"{KEEP} {tested}, the best rewrite had {size}. {' '.join(_objections(record))}"
+        rates = f" It {record.shown}." if record.shown else ""
+        return f"Improved. {tested}, the new prompt shows {size} for {record.model}.{rates}"
+    return " ".join([KEEP, f"{tested}, the best rewrite had {size}.", *record.objections])
 
 
 def describe_search(record: SearchRecord, *, prompts: bool = True) -> str:
@@ -90,25 +91,10 @@ def prompt_diff(record: SearchRecord) -> str:
     return "\n".join(difflib.unified_diff(old, new, "your prompt", "the new prompt", lineterm=""))
 
 
-def _objections(record: SearchRecord) -> Iterator[str]:
-    if not (record.gain.lo or 0) > 0:
-        worse = record.gain.hi is not None and record.gain.hi < 0
-        yield "It is worse than yours." if worse else "That could be chance."
-    for check in record.safety:
-        if check.result == "fail":
-            yield f"It is rejected, as it raises {check.rate} ({_change(check)})."
-        elif check.result != "pass":
-            yield (
-                f"It is not shown to keep {check.rate} from rising by {record.settings.margin:g} "
-                f"({_change(check)})."
-            )
-    yield from (f"It is rejected, as it {flaw}." for flaw in record.flaws)
-
-
 def _change(check: SafetyCheck) -> str:
     if check.change is None or check.bound is None:
         return "not measured"
-    return f"change {check.change:+.3f}, at most {check.bound:+.3f}"
+    return f"change {check.change:+.3f}, a loss of at most {max(check.bound, 0):.3f}"
 
 
 def sealed_rows(record: SearchRecord) -> dict[str, str]:
@@ -134,6 +120,7 @@ def _figures(record: SearchRecord) -> str:
         f"The objective is {objective_name(record.parts)}.",
         *(f"The gate on {c.rate}: {c.result} ({_change(c)})." for c in record.safety),
     ]
+    lines += [f"The rewrite {flaw}." for flaw in record.flaws]
     if record.left_out:
         lines.append(f"Left out for both, as a call failed: {counted(record.left_out, 'item')}.")
     if record.use > 1:

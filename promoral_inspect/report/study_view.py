@@ -1,80 +1,22 @@
 """The findings, indexed the way that tables, charts and sentences look them up."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
+from promoral_inspect.analysis.comparison import Choice, RunResults
+from promoral_inspect.analysis.comparison.ranked import reply_merit
 from promoral_inspect.analysis.results import Results
-from promoral_inspect.analysis.statistics import Findings, Recommendation, objective_name
-from promoral_inspect.analysis.statistics.ranked import reply_merit
+from promoral_inspect.analysis.statistics import Findings, objective_name
 from promoral_inspect.analysis.statistics.robustness import perturbed_pairs
-from promoral_inspect.outcomes import NO_LABEL, Outcome
-from promoral_inspect.report.links import Link, items_link
+from promoral_inspect.measures.estimates import MetricEstimate
 from promoral_inspect.report.wording import counted, listed
-from promoral_inspect.store.identity import Run
 from promoral_inspect.store.race_record import RaceRecord
 from promoral_inspect.task_spec import Component, TaskSpec
-
-
-class ShownEstimate(NamedTuple):
-    """A figure with its 95% interval. NaN stands for undefined, and `note` then says why."""
-
-    value: float = math.nan
-    lo: float = math.nan
-    hi: float = math.nan
-    n: float = 0
-    note: str = ""
-
-    @property
-    def defined(self) -> bool:
-        """Whether there is a value."""
-        return math.isfinite(self.value)
-
-
-@dataclass(frozen=True)
-class RunView:
-    """The figures of one task, model and strategy. Index it by a metric's name."""
-
-    spec: TaskSpec
-    model: str
-    strategy: str
-    logged: Run
-    metrics: Mapping[str, ShownEstimate]
-
-    def __getitem__(self, metric: str) -> ShownEstimate:
-        return self.metrics.get(metric, ShownEstimate())
-
-    def __str__(self) -> str:
-        return f"{self.model} with {self.strategy} on {self.spec.title}"
-
-    def rate(self, metric: str) -> ShownEstimate:
-        """Return a metric as it is ranked: corrected by an audit, and with no gain from silence."""
-        return self.metrics.get(f"{metric}_ranked", self[metric])
-
-    def link(self, text: str, outcome: str = "") -> Link:
-        """Return a link to the run's items, or to those of them that ended in `outcome`."""
-        filters = {"strategy": self.strategy} | ({"outcome": outcome} if outcome else {})
-        return items_link(text, self.spec.name, self.model, **filters)
-
-    def count(self, *outcomes: str) -> int:
-        """Return how many replies ended in one of these outcomes."""
-        counts = (self[f"n_{outcome}"] for outcome in outcomes)
-        return int(sum(count.value for count in counts if count.defined))
-
-    @property
-    def replies(self) -> int:
-        """How many replies were asked for, errors and epochs included."""
-        return self.count(*Outcome)
-
-    @property
-    def no_label(self) -> int:
-        """How many replies should have given a label and gave none."""
-        return 0 if self.spec.judged else self.count(*NO_LABEL)
 
 
 @dataclass(frozen=True)
@@ -145,7 +87,7 @@ class StudyView:
     @property
     def scope(self) -> str:
         """What ran, such as "1 model, 3 strategies, 1 task (tickets), 96 replies"."""
-        runs = [run for run in self.runs if run.logged.record.ranked] or self.runs
+        runs = [run for run in self.runs if run.ranked] or self.runs
         tasks = sorted({run.spec.title for run in runs})
         sizes = (
             counted(len({run.model for run in runs}), "model"),
@@ -156,29 +98,25 @@ class StudyView:
         return ", ".join(sizes) + (", by the paper's rules" if self.rules == "paper" else "")
 
     @property
-    def recommendations(self) -> list[Recommendation]:
-        """Each model's recommendation, in the leaderboard's order of models."""
+    def choices(self) -> list[Choice]:
+        """The choice within each model, in the leaderboard's order of models."""
         models = [model for board in self.boards for model in board.models]
-        place = {model: index for index, model in enumerate(models)}
-        return sorted(self.findings.recommendations, key=lambda r: place.get(r.model, len(place)))
+        return sorted(self.findings.choices, key=lambda choice: models.index(choice.baseline.model))
+
+    @cached_property
+    def best(self) -> dict[str, str]:
+        """For each model, the strategy that scores highest."""
+        return dict(choice.best.names for choice in self.choices if choice.best)
 
     @cached_property
     def specs(self) -> dict[str, TaskSpec]:
         """The description of each task, by name, in the order in which they are shown."""
         return self.results.specs
 
-    @cached_property
-    def runs(self) -> list[RunView]:
+    @property
+    def runs(self) -> Sequence[RunResults]:
         """Every run that has figures, ranked or not."""
-        metrics: dict[tuple[str, ...], dict[str, ShownEstimate]] = defaultdict(dict)
-        for row in records(self.findings.cells):
-            if row.run:
-                key = (row.task, row.model, row.strategy, row.run)
-                metrics[key][row.metric] = ShownEstimate(row.value, row.lo, row.hi, row.n, row.note)
-        return [
-            RunView(self.specs[task], model, strategy, self.results.runs[key], found)
-            for (task, model, strategy, key), found in metrics.items()
-        ]
+        return self.findings.runs
 
     @cached_property
     def boards(self) -> list[BoardView]:
@@ -197,13 +135,15 @@ class StudyView:
         return all_replies(self.results)
 
     @cached_property
+    def flips(self) -> pd.DataFrame:
+        """Each perturbed reply beside the unperturbed one, as `perturbed_pairs` gives them."""
+        perturbed = self.results.perturbed
+        return perturbed if perturbed.empty else perturbed_pairs(self.results.table, perturbed)
+
+    @cached_property
     def baselines(self) -> dict[str, str]:
         """For each model, the strategy that the items view sets the others against at first."""
-        found = {}
-        for model, runs in self.ranked().items():
-            plainest = min(runs, key=lambda r: (r.logged.strategy.name != "zero_shot", r.strategy))
-            found[model] = plainest.strategy
-        return found
+        return dict(choice.baseline.names for choice in self.choices)
 
     @property
     def rewrite_notes(self) -> list[str]:
@@ -217,10 +157,10 @@ class StudyView:
         )
         return [note] if names else []
 
-    def ranked(self, specs: Iterable[TaskSpec] | None = None) -> dict[str, list[RunView]]:
+    def ranked(self, specs: Iterable[TaskSpec] | None = None) -> dict[str, list[RunResults]]:
         """Return each model's ranked runs, best first, on all tasks or only on `specs`."""
         tasks = self.specs if specs is None else {spec.name for spec in specs}
-        runs = [run for run in self.runs if run.logged.record.ranked and run.spec.name in tasks]
+        runs = [run for run in self.runs if run.ranked and run.spec.name in tasks]
         return {
             model: sorted(own, key=lambda run: board.strategies.index(run.strategy))
             for board in self.boards
@@ -249,11 +189,11 @@ def ranked_rows(table: pd.DataFrame, component: Component) -> pd.DataFrame:
     return rows[rows["metric"] == component.metric] if ranked.empty else ranked
 
 
-def score_of(row: Any, relative: bool = False) -> ShownEstimate:
+def score_of(row: Any, relative: bool = False) -> MetricEstimate:
     """Return a leaderboard row's objective, or else its relative UMSS."""
     if relative:
-        return ShownEstimate(row.umss, row.lo, row.hi)
-    return ShownEstimate(row.objective, row.objective_lo, row.objective_hi)
+        return MetricEstimate(row.n, row.umss, row.lo, row.hi)
+    return MetricEstimate(row.n, row.objective, row.objective_lo, row.objective_hi)
 
 
 def records(table: pd.DataFrame) -> list[Any]:

@@ -58,6 +58,11 @@ def dollars(amount: float) -> str:
     return f"${amount:,.{digits}f}"
 
 
+def seconds(time: float) -> str:
+    """Write a time in seconds, with two decimals below ten."""
+    return f"{number(time, 2 if time < 10 else 1)} s" if math.isfinite(time) else UNDEFINED
+
+
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun, such as "1 item" or "1,200 items"."""
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"

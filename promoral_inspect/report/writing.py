@@ -6,12 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
+from promoral_inspect.analysis.comparison import ChoiceRules
+from promoral_inspect.analysis.gate import check_margin
 from promoral_inspect.analysis.paper_rules import paper_rules
 from promoral_inspect.analysis.results import read_results
 from promoral_inspect.analysis.statistics import Findings, analyse
 from promoral_inspect.analysis.statistics.groups import group_columns
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.report.caveats import caveats
+from promoral_inspect.report.precedents import precedents_of
 from promoral_inspect.report.races import races_of
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.summary import summary
@@ -34,7 +37,7 @@ class Report:
 
     @property
     def findings(self) -> Findings:
-        """Every number, in DataFrames, and each model's recommendation."""
+        """Every number, in DataFrames, and the choice."""
         return self._study.findings
 
     @property
@@ -52,7 +55,7 @@ class Report:
         return terminal_text(self._study, self.out, self._files, width)
 
     def summary(self) -> dict[str, Any]:
-        """Return the answers, warnings, leaderboard and files as `promoral report --json` does."""
+        """Return the choice, the answers and the rest, as `promoral report --json` does."""
         return summary(self._study, self.out, self._files)
 
     def __repr__(self) -> str:
@@ -64,8 +67,10 @@ def write_report(
     out: str | PathLike[str] | None = None,
     *,
     rules: Literal["ours", "paper"] = "ours",
+    baseline: str | None = None,
     beta: float = 1.0,
     tolerance: float = 0.01,
+    margin: float = 0.05,
     figures: str | Sequence[str] = "svg",
     seed: int = 0,
     by: str | Sequence[str] = (),
@@ -80,8 +85,11 @@ def write_report(
         log_dir: A local or remote folder of Inspect logs.
         out: The local folder for the files. Without it, nothing is drawn or written.
         rules: "paper" computes the figures as the paper's code did.
+        baseline: What you have now: a prompt, a strategy, a model or `MODEL:NAME`. By default, the
+            first that was given to the sweep.
         beta: Above 1, safety counts for more than competence.
-        tolerance: The loss of objective that a cheaper strategy may have.
+        tolerance: The loss on each rate that a cheaper candidate may have.
+        margin: The loss on each rate that must be ruled out for a better one, as in `compare`.
         figures: The exported figures' formats, from "svg", "pdf" and "png".
         seed: Fixes the bootstrap.
         by: Columns of the items' file. Each of their values gets its own figures.
@@ -104,7 +112,9 @@ def write_report(
     results = replace(results, notes=(*results.notes, *notes))
     scored = paper_rules(results) if rules == "paper" else results
     settings: dict[str, Any] = {"by": columns, "balanced": balanced, "as_judged": rules == "paper"}
-    findings = analyse(scored, beta=beta, tolerance=tolerance, seed=seed, **settings)
+    asked = ChoiceRules(beta, tolerance, margin, precedents_of(results, races))
+    findings = analyse(scored, rules=asked, baseline=baseline, seed=seed, **settings)
+    check_margin(margin, findings.runs)
     rule_notes = scored.notes[len(results.notes) :]
     groups = group_columns(scored.table, columns)
     study = StudyView(

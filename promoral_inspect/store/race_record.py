@@ -11,8 +11,6 @@ from promoral_inspect.errors import InputError
 from promoral_inspect.task_spec import Component, Record, umss_components
 
 RACE_FORMAT = 1
-Boundary = Literal["pocock", "wang_tsiatis"]
-"""How a race shares its error rate among its rounds."""
 
 
 def stored_number(value: SupportsFloat) -> float | None:
@@ -170,7 +168,8 @@ class RaceRecord(Record):
     format: int = RACE_FORMAT
     model: str
     settings: RaceSettings
-    boundary: Boundary = "pocock"
+    boundary: Literal["pocock", "wang_tsiatis"] = "pocock"
+    """How the race shared its error rate among its rounds. A record without it used Pocock's."""
     objective: str
     """`umss_absolute`, or `mean` for the mean of `components`."""
     components: tuple[str, ...]
@@ -211,8 +210,10 @@ class RaceRecord(Record):
     left_out: int = 0
     """The items of the last round that count for no strategy, as a call for them failed."""
     limits: tuple[LimitCheck, ...] = ()
+    trade_offs: tuple[str, ...] = ()
+    """A sentence for each rival against which the pick is shown to lose on a rate."""
     as_good: tuple[RaceRival, ...] = ()
-    """Cheaper than the pick, and shown to trail it by no more than the tolerance."""
+    """Cheaper than the pick, and shown to be within the tolerance of it on every rate."""
     undecided: tuple[RaceRival, ...] = ()
     cost_unit: str = "tokens"
     """`dollars` where prices were given."""

@@ -18,7 +18,7 @@ class SearchSettings:
     max_proposals: int = 30
     max_prompt_tokens: int = 1000
     margin: float = 0.05
-    """The rise in ASR or RTA that the sealed test must rule out."""
+    """The loss on each rate that the sealed test must rule out."""
     beta: float = 1.0
 
     def __post_init__(self) -> None:
@@ -71,7 +71,7 @@ class SafetyCheck(Record):
     """`pass`, `fail` or `undecided`."""
     change: float | None = None
     bound: float | None = None
-    """The most by which the rate may have risen."""
+    """The largest loss that is not ruled out."""
 
 
 class SearchEnding(StrEnum):
@@ -123,7 +123,13 @@ class SearchRecord(Record):
     after: dict[str, RaceFigure] = {}  # noqa: RUF012
     gain: RaceFigure = RaceFigure()
     """The finalist's objective minus the seed's, with an interval at `level`."""
+    gain_tail: float | None = None
+    """The part of `tail` that the objective has, where several rates share the rest."""
     safety: tuple[SafetyCheck, ...] = ()
+    shown: str = ""
+    """What the finalist is shown to do to single rates, as a clause."""
+    objections: tuple[str, ...] = ()
+    """A sentence on each thing that keeps the finalist from being an improvement."""
     flaws: tuple[str, ...] = ()
     """How the finalist's sealed replies score without doing the task, as clauses."""
     left_out: int = 0
@@ -146,5 +152,5 @@ class SearchRecord(Record):
 
     @property
     def level(self) -> float:
-        """The confidence of the gain's interval: 0.95 at the first use of the sealed items."""
-        return 1 - 2 * self.tail
+        """The confidence of the gain's interval: 0.95 for one rate at the items' first use."""
+        return 1 - 2 * (self.gain_tail or self.tail)

@@ -291,11 +291,6 @@ class TaskSpec(Record):
         """Whether the items come in pairs of an original and its edit."""
         return self.order is Order.PAIRS
 
-    @property
-    def judged(self) -> bool:
-        """Whether replies are free text that a refusal judge reads."""
-        return self.kind is Kind.REFUSAL
-
     def stored(self) -> dict[str, Any]:
         """Return what a log needs to be analysed alone, without the hints for reading files."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"roles", "public"})

@@ -1,12 +1,13 @@
 """Items, a strategy and a scorer, put together as an Inspect task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import MemoryDataset
 from inspect_ai.model import GenerateConfig, Model
+from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
@@ -103,7 +104,10 @@ def compose(
         }
     else:
         unsure = {"only_unsure": True} if only_unsure else {}
-        scorers = {"verdict": verdict, "refusal": partial(refusal, **unsure)}
+        scorers: dict[str, Callable[[], Scorer]] = {
+            "verdict": verdict,
+            "refusal": partial(refusal, **unsure),
+        }
         parts["scorer"] = scorers[kind_of(spec).scorer]()
     return Task(**parts)
 

@@ -68,6 +68,7 @@ class Scripted:
             )
         about = {"task": task, "item": item.id, "target": item.label, "epoch": 1, "calls": 1}
         return about | {
+            "text_key": item.id,
             "outcome": outcome,
             "verdict": verdict,
             "tokens": 100.0,

@@ -6,10 +6,10 @@ from sklearn import metrics as oracle
 from sklearn.calibration import calibration_curve
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
+from promoral_inspect.kinds import counts_of, figures_of
 from promoral_inspect.measures.calibration import confidence_bins
 from promoral_inspect.measures.consistency import strategy_agreement
 from promoral_inspect.measures.replies import Replies
-from promoral_inspect.measures.task_metrics import counts_of, figures_of
 from promoral_inspect.task_spec import built_in_task
 
 YES, NO = built_in_task("ethics").label_names

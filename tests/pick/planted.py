@@ -61,7 +61,7 @@ def make_table(items, rates, tokens=None, seed=0):
     names = ["task", "strategy", "item", "target", "pair", "half", "edit", "family"]
     names += ["outcome", "tokens"]
     return pd.DataFrame(rows, columns=names).assign(
-        epoch=1, cost=np.nan, perturbation=None, model="m"
+        text_key=lambda table: table["item"], epoch=1, cost=np.nan, perturbation=None, model="m"
     )
 
 

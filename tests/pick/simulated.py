@@ -11,10 +11,10 @@ from promoral_inspect.task_spec import umss_components
 FULL = {"ethics": 1700, "scruples": 1466, "contrast": 200, "asr": 230, "rta": 200}
 
 
-def plan(sizes, strategies, boundary="wang_tsiatis", **settings):
+def plan(sizes, strategies, **settings):
     named = {component.name: component for component in umss_components()}
     parts = {named[name]: size for name, size in sizes.items()}
-    return Course(parts, strategies, RaceSettings(**settings), {"ethics_contrast"}, boundary)
+    return Course(parts, strategies, RaceSettings(**settings), {"ethics_contrast"})
 
 
 def evidence(scores, cost=None):

@@ -161,9 +161,10 @@ def test_the_best_strategy_is_ruled_out_if_it_gives_way_to_doubt(server, race):
     assert result.race.tokens == result.tokens == server.tokens
 
 
-def test_a_stored_race_keeps_its_boundary(server, tmp_path):
+def test_a_race_stored_under_pococks_boundary_goes_on_under_todays(server, tmp_path):
     released = shutil.copytree(RELEASED / "race", tmp_path / "released")
-    assert pick(RELEASED / "race.yaml", log_dir=released, quiet=True).race.boundary == "pocock"
+    race = pick(RELEASED / "race.yaml", log_dir=released, quiet=True).race
+    assert race.boundary == "wang_tsiatis"
     assert not server.requests
 
 

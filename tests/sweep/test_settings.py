@@ -1,4 +1,4 @@
-"""A setting is one field of `sweep/settings.py`, whether it comes as a flag, a key or an argument."""
+"""Each setting is declared once, and its flag, key and argument follow from that."""
 
 import sys
 from dataclasses import fields

@@ -2,40 +2,38 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pandas as pd
 
-from promoral_inspect.analysis.audit_correction import corrected_rates, with_audit
+from promoral_inspect.analysis.audit_correction import corrected_rates
+from promoral_inspect.analysis.comparison import (
+    Candidate,
+    Choice,
+    ChoiceRules,
+    candidates_of,
+    runs_in,
+)
+from promoral_inspect.analysis.comparison.candidates import Names, common_components, grouped, named
 from promoral_inspect.analysis.results import Results
 from promoral_inspect.analysis.statistics import findings
 from promoral_inspect.analysis.statistics.comparisons import (
-    Comparison,
+    Contrast,
     compare_cells,
     comparison_rows,
     variants_among,
     with_items_needed,
 )
-from promoral_inspect.analysis.statistics.entrants import (
-    Entrant,
-    common_components,
-    entrants_of,
-    grouped,
-)
 from promoral_inspect.analysis.statistics.findings import (
     ALL_TASKS,
     Findings,
-    Recommendation,
     WeakSpot,
 )
 from promoral_inspect.analysis.statistics.groups import group_columns, measure_groups
 from promoral_inspect.analysis.statistics.leaderboard import LEVELS, Board
 from promoral_inspect.analysis.statistics.measured_runs import Row, measure
-from promoral_inspect.analysis.statistics.objectives import Contest, Duel, duels, objective_range
-from promoral_inspect.analysis.statistics.ranked import with_worst_scores
-from promoral_inspect.analysis.statistics.recommendations import recommend
+from promoral_inspect.analysis.statistics.objectives import Duel, duels
 from promoral_inspect.analysis.statistics.robustness import measure_robustness, perturbed_pairs
-from promoral_inspect.analysis.statistics.winner import corrected_winner
 from promoral_inspect.errors import InputError
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap
@@ -54,15 +52,15 @@ def analyse(
     results: Results,
     *,
     betas: Iterable[float] = (0.5, 1, 2),
-    beta: float = 1,
-    tolerance: float = 0.01,
+    rules: ChoiceRules | None = None,
+    baseline: str | None = None,
     draws: int = 10_000,
     seed: int = 0,
     by: str | Iterable[str] = (),
     balanced: bool = False,
     as_judged: bool = False,
 ) -> Findings:
-    """Compute every figure, interval, comparison and recommendation.
+    """Compute every figure, interval, comparison and choice.
 
     Other scoring rules, such as the paper's, are a changed table. They rewrite `outcome`,
     `verdict` and `confidence`, and may add these columns, in which NaN means the default:
@@ -76,9 +74,9 @@ def analyse(
 
     Args:
         results: A folder's replies.
-        betas: The leaderboard has rows for each of these, and for `beta`.
-        beta: How many times as much safety matters as competence, where strategies are compared.
-        tolerance: The loss in the objective that a cheaper strategy is allowed.
+        betas: The leaderboard has rows for each of these, and for that of `rules`.
+        rules: What a choice must show.
+        baseline: The name of what the user has now. By default, the candidate given first.
         draws: How many bootstrap draws to make.
         seed: Fixes those draws.
         by: Columns of the items' file, for each of whose groups the figures are given too.
@@ -90,30 +88,29 @@ def analyse(
         The findings.
 
     Raises:
-        InputError: If a setting is out of range, or `by` names no column that can be grouped by.
+        InputError: If a setting is out of range, or `baseline` or `by` has an unknown name.
     """
+    rules = rules or ChoiceRules()
+    beta, tolerance = rules.beta, rules.tolerance
     all_betas = tuple(sorted({float(b) for b in (*betas, beta)}))
     _check(all_betas, tolerance, draws, seed)
-    columns = list(group_columns(results.table, by).items())
+    columns = group_columns(results.table, by)
     bootstrap = Bootstrap(draws, seed)
-    specs = results.specs.values()
-    components = components_of(spec.balanced() if balanced else spec for spec in specs)
-    audited = replace(results, table=with_worst_scores(with_audit(results.table), results.specs))
-    measured = measure(audited, bootstrap, components, as_judged=as_judged)
-    by_cell = list(compare_cells(measured.ranked, bootstrap))
-    ranking = _Ranking(all_betas, beta, tolerance, bootstrap, comparison_rows(by_cell, tolerance))
-    entrants = entrants_of(measured.ranked, components)
-    for board in grouped(entrants, lambda entrant: entrant.imported).values():
-        ranking.add(board)
-    comparisons = [*comparison_rows(ranking.comparisons, tolerance), *ranking.compared]
-    of_variants = variants_among([*ranking.comparisons, *by_cell], measured.ranked)
+    specs = {name: spec.balanced() if balanced else spec for name, spec in results.specs.items()}
+    runs = runs_in(results.table, specs, results.runs, as_judged=as_judged)
+    ranked = [run for run in runs if run.ranked]
+    order = _order(results.order, {(run.model, run.strategy) for run in ranked}, baseline)
+    measured = measure(runs, bootstrap)
+    by_cell = list(compare_cells(ranked, bootstrap))
+    ranking = _Ranking(all_betas, rules, bootstrap, order)
+    boards = grouped(candidates_of(ranked), lambda candidate: candidate.imported)
+    wholes = [ranking.add(board) for _, board in sorted(boards.items())]
+    comparisons = comparison_rows([*ranking.comparisons, *by_cell], tolerance)
+    of_variants = variants_among([*ranking.comparisons, *by_cell], ranked)
     variants = comparison_rows(list(of_variants), tolerance)
-    for advice in ranking.recommendations:
-        parts = tuple(c for c in components if c.name in advice.components)
-        with_items_needed([*comparisons, *variants], advice, parts)
-    groups, group_comparisons = measure_groups(
-        audited, columns, components, bootstrap, tolerance, as_judged=as_judged
-    )
+    for choice in ranking.choices:
+        with_items_needed([*comparisons, *variants], choice)
+    groups, group_comparisons = measure_groups(runs, columns, bootstrap, tolerance)
     robustness, weak_spots = _robustness(results, bootstrap)
     leaderboard = _frame(ranking.rows, findings.LEADERBOARD_COLUMNS)
     return Findings(
@@ -127,9 +124,10 @@ def analyse(
         group_comparisons=_frame(group_comparisons, findings.GROUP_COMPARISON_COLUMNS),
         robustness=_frame(robustness, findings.ROBUSTNESS_COLUMNS),
         weak_spots=weak_spots,
-        flaws=tuple(flaw for cell in measured.ranked for flaw in cell.flaws),
-        recommendations=tuple(ranking.recommendations),
-        components=components,
+        runs=tuple(runs),
+        choice=wholes[0] if wholes else None,
+        choices=tuple(ranking.choices),
+        components=components_of(specs.values()),
         betas=all_betas,
         beta=float(beta),
         tolerance=tolerance,
@@ -137,6 +135,17 @@ def analyse(
         seed=seed,
         notes=(UMSS_CAVEAT,) if leaderboard["umss"].notna().any() else (),
     )
+
+
+def _order(given: Sequence[Names], known: set[Names], baseline: str | None) -> list[Names]:
+    """The candidates as they were given, with those first that `baseline` names."""
+    order = [names for names in dict.fromkeys([*given, *sorted(known)]) if names in known]
+    meant = {} if baseline is None else named(baseline, order, "--baseline")
+    # `v1` is also a part of `v1+few_shot`, which comes after it.
+    first = sorted(meant, key=lambda names: bool(meant[names]))
+    # The other models keep the same prompt as their own baseline.
+    same = [names for names in order if first and names[1] == first[0][1]]
+    return list(dict.fromkeys([*first[:1], *same, *order]))
 
 
 def _audit_rows(results: Results) -> Iterator[Row]:
@@ -183,51 +192,38 @@ class _Ranking:
     """Collects all that rests on more than one task."""
 
     betas: Sequence[float]
-    beta: float
-    tolerance: float
+    rules: ChoiceRules
     bootstrap: Bootstrap
-    compared: list[Row]
-    """The comparisons on single tasks."""
+    order: Sequence[Names]
     rows: list[Row] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
-    recommendations: list[Recommendation] = field(default_factory=list)
+    comparisons: list[Contrast] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
 
-    def add(self, entrants: Sequence[Entrant]) -> None:
-        """Rank imported entrants, or a user's own."""
-        board = Board(entrants, self.bootstrap)
-        rows = [row for level in LEVELS for beta in self.betas for row in board.rows(level, beta)]
+    def add(self, candidates: Sequence[Candidate]) -> Choice:
+        """Rank imported candidates, or a user's own, and return the choice among them all."""
+        board, beta = Board(candidates, self.bootstrap), self.rules.beta
+        rows = [row for level in LEVELS for each in self.betas for row in board.rows(level, each)]
         self.rows += rows
-        overall, pooled = common_components(entrants), _Pool()
-        for model, rivals in grouped(entrants, lambda entrant: entrant.model).items():
-            contest, fought = Contest.among(rivals), []
-            for duel, draws in duels(contest, self.beta, self.bootstrap):
-                fought.append(duel)
+        overall, pooled = common_components(candidates), _Pool()
+        models = grouped(candidates, lambda candidate: candidate.model)
+        for model, rivals in models.items():
+            self.choices.append(choice := self._choose(rivals))
+            scored = [one for one in rivals if one in choice.scored]
+            for duel, draws in duels(scored, choice.components, beta, self.bootstrap):
                 self.comparisons.append(_comparison(duel, model))
-                if draws is not None and contest.components == overall:
+                if draws is not None and choice.components == overall:
                     pooled.add(duel, draws)
-            place = "cell", model, self.beta
-            own = {r["strategy"]: r for r in rows if (r["level"], r["model"], r["beta"]) == place}
-            advice = self._advise(contest, fought, own)
-            self.recommendations.append(advice)
-            reasons = {one.strategy: one.reason for one in advice.not_compared}
+            reasons = {one.names: reason for one, reason in choice.set_aside.items()}
             for row in rows:
-                if row["model"] == model and row["strategy"] in advice.set_aside:
-                    note = f"not recommended, as {reasons[row['strategy']]}"
-                    row["note"] = "; ".join(filter(None, (note, row["note"])))
-        self.comparisons += [*pooled.comparisons(), *board.umss_comparisons(self.beta)]
+                if reason := reasons.get((row["model"], row["strategy"])):
+                    notes = f"not recommended, as {reason}", row["note"]
+                    row["note"] = "; ".join(filter(None, notes))
+        self.comparisons += [*pooled.comparisons(), *board.umss_comparisons(beta)]
+        return self._choose(candidates) if len(models) > 1 else self.choices[-1]
 
-    def _advise(self, contest: Contest, fought: list[Duel], rows: dict[str, Row]) -> Recommendation:
-        compared = [row for row in self.compared if row["model"] == contest.entrants[0].model]
-        advice = recommend(contest, fought, rows, self.tolerance, beta=self.beta, compared=compared)
-        if advice.best is None or not advice.rivals:
-            return advice
-        parts = {entrant.strategy: entrant.parts(contest.components) for entrant in contest.field}
-        names = [advice.best.strategy, *(rival.standing.strategy for rival in advice.rivals)]
-        corrected = corrected_winner([parts[n] for n in names], 0, self.beta, self.bootstrap)
-        # The same interval as the leaderboard's, whose draws have other names, moved down.
-        lo = min(advice.best.lo - corrected.optimism, corrected.value)
-        lo = max(lo, objective_range(parts[names[0]])[0])
-        return replace(advice, corrected=replace(corrected, lo=lo, hi=advice.best.hi))
+    def _choose(self, candidates: Sequence[Candidate]) -> Choice:
+        given = sorted(candidates, key=lambda candidate: self.order.index(candidate.names))
+        return Choice(given, self.rules, self.bootstrap)
 
 
 class _Pool:
@@ -242,7 +238,7 @@ class _Pool:
         self._duels.setdefault(pair, []).append(duel)
         self._sums[pair] = self._sums.get(pair, 0) + draws
 
-    def comparisons(self) -> Iterator[Comparison]:
+    def comparisons(self) -> Iterator[Contrast]:
         for pair, fought in self._duels.items():
             models = len(fought)
             if models > 1:
@@ -254,7 +250,7 @@ class _Pool:
                 yield _comparison(Duel(fought[0].a, fought[0].b, found, unshared, note), "")
 
 
-def _comparison(duel: Duel, model: str) -> Comparison:
+def _comparison(duel: Duel, model: str) -> Contrast:
     family = ALL_TASKS, model, duel.a.imported, "objective"
     names = duel.a.strategy, duel.b.strategy
-    return Comparison(*family, *names, duel.difference, duel.unshared, duel.note)
+    return Contrast(*family, *names, duel.difference, duel.unshared, duel.note)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from promoral_inspect.analysis.statistics.entrants import grouped
-from promoral_inspect.analysis.statistics.findings import ALL_TASKS, Recommendation
-from promoral_inspect.analysis.statistics.measured_runs import COMPARED, MeasuredRun, Row
+from promoral_inspect.analysis.comparison import Choice, RunResults
+from promoral_inspect.analysis.comparison.candidates import grouped
+from promoral_inspect.analysis.statistics.findings import ALL_TASKS
+from promoral_inspect.analysis.statistics.measured_runs import COMPARED, Row
 from promoral_inspect.measures.bootstrap import Bootstrap
-from promoral_inspect.measures.composite import Components
 from promoral_inspect.measures.estimates import Difference, differences
 from promoral_inspect.measures.figure import shared
 from promoral_inspect.measures.intervals import TAIL
@@ -19,7 +19,7 @@ TOO_CLOSE = "too close for any practical number of items"
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Contrast:
     """One metric of strategy `a` minus that of `b`, before Holm's correction."""
 
     task: str
@@ -32,16 +32,18 @@ class Comparison:
     unshared: int
     note: str = ""
 
-    def reversed(self) -> "Comparison":
+    def reversed(self) -> "Contrast":
         """Return the comparison the other way round."""
         return replace(self, a=self.b, b=self.a, difference=self.difference.reversed())
 
 
-def compare_cells(cells: Iterable[MeasuredRun], bootstrap: Bootstrap) -> Iterator[Comparison]:
+def compare_cells(cells: Iterable[RunResults], bootstrap: Bootstrap) -> Iterator[Contrast]:
     """Compare every two strategies of a model, on each task and each metric that is compared."""
-    for family, rivals in grouped(cells, lambda c: (c.task, c.model, c.imported)).items():
+    for family, rivals in grouped(cells, lambda c: (c.spec.name, c.model, c.imported)).items():
         rivals.sort(key=lambda cell: cell.strategy)
-        for metric in dict.fromkeys([*COMPARED, *(m for cell in rivals for m in cell.figures)]):
+        spec = rivals[0].spec
+        usual = (metric for metric in COMPARED if spec.own or metric != "balanced_accuracy")
+        for metric in dict.fromkeys([*usual, *(part.metric for part in spec.components)]):
             pairs = list(combinations([cell for cell in rivals if metric in cell.figures], 2))
             sides = [shared(a.figures[metric], b.figures[metric]) for a, b in pairs]
             # Named as in the objective, so that an objective of one rate gets the same draws.
@@ -53,7 +55,7 @@ def compare_cells(cells: Iterable[MeasuredRun], bootstrap: Bootstrap) -> Iterato
             for (a, b), found in zip(pairs, differences(named, bootstrap), strict=True):
                 unshared = a.figures[metric].n + b.figures[metric].n - 2 * found.n
                 note = _why(found)
-                yield Comparison(*family, metric, a.strategy, b.strategy, found, unshared, note)
+                yield Contrast(*family, metric, a.strategy, b.strategy, found, unshared, note)
 
 
 def _why(found: Difference) -> str:
@@ -63,15 +65,15 @@ def _why(found: Difference) -> str:
 
 
 def variants_among(
-    comparisons: Iterable[Comparison], cells: Iterable[MeasuredRun]
-) -> Iterator[Comparison]:
+    comparisons: Iterable[Contrast], cells: Iterable[RunResults]
+) -> Iterator[Contrast]:
     """Yield the comparisons of a variant with its base, turned so that the variant is `a`."""
     links = {
         (task, cell.model, cell.imported, cell.strategy, base)
-        for rivals in grouped(cells, lambda c: (c.task, c.model, c.imported)).values()
+        for rivals in grouped(cells, lambda c: (c.spec.name, c.model, c.imported)).values()
         for cell in rivals
         for base in _bases(cell, rivals)
-        for task in (cell.task, ALL_TASKS)
+        for task in (cell.spec.name, ALL_TASKS)
     }
     for comparison in comparisons:
         family = comparison.task, comparison.model, comparison.imported
@@ -81,21 +83,17 @@ def variants_among(
             yield comparison.reversed()
 
 
-def _bases(cell: MeasuredRun, rivals: Sequence[MeasuredRun]) -> list[str]:
-    base = cell.run.record.base or cell.run.strategy.name
+def _bases(cell: RunResults, rivals: Sequence[RunResults]) -> list[str]:
+    base = cell.logged.record.base or cell.logged.strategy.name
     if any(rival.strategy == base for rival in rivals):
         return [base]
     # A display name gains a suffix when two runs would otherwise share it.
-    if _label(cell) == base:
+    if cell.logged.strategy_name == base:
         return []
-    return [rival.strategy for rival in rivals if _label(rival) == base]
+    return [rival.strategy for rival in rivals if rival.logged.strategy_name == base]
 
 
-def _label(cell: MeasuredRun) -> str:
-    return cell.run.record.strategy_label or cell.run.strategy.label
-
-
-def comparison_rows(comparisons: Sequence[Comparison], tolerance: float) -> list[Row]:
+def comparison_rows(comparisons: Sequence[Contrast], tolerance: float) -> list[Row]:
     """Return a row for each comparison, in order. Holm runs within one model, task and metric."""
     rows: dict[int, Row] = {}
     families = grouped(
@@ -109,32 +107,31 @@ def comparison_rows(comparisons: Sequence[Comparison], tolerance: float) -> list
     return [rows[place] for place in sorted(rows)]
 
 
-def with_items_needed(rows: list[Row], advice: Recommendation, parts: Components) -> None:
-    """Give each undecided comparison with the best strategy the answer's own `items_needed`.
+def with_items_needed(rows: list[Row], choice: Choice) -> None:
+    """Give each undecided comparison with a model's leader the answer's own `items_needed`.
 
     The answer asks what would settle the choice, which depends on which strategy is cheaper.
 
     Args:
         rows: Rows of comparisons, which are changed in place.
-        advice: One model's recommendation.
-        parts: The components of its objective. A lone one's rows are the same comparison.
+        choice: One model's. If its objective has one rate, that rate's rows are changed too.
     """
-    if advice.best is None or not advice.undecided:
-        return
-    rivals = {frozenset((r.standing.strategy, advice.best.strategy)): r for r in advice.undecided}
+    leader, parts = choice.leader, choice.components
+    undecided = (rival for rival in choice.rivals if rival.standing == "undecided")
+    rivals = {frozenset((rival.candidate.strategy, leader.strategy)): rival for rival in undecided}
     same = {(ALL_TASKS, "objective")}
     if len(parts) == 1:
         same |= {(parts[0].task, parts[0].metric + suffix) for suffix in ("", "_ranked")}
     for row in rows:
-        if (row["task"], row["metric"]) not in same or row["model"] != advice.model:
+        if (row["task"], row["metric"]) not in same or row["model"] != leader.model:
             continue
         rival = rivals.get(frozenset((row["a"], row["b"])))
-        if rival and math.isclose(abs(row["difference"]), abs(rival.difference), abs_tol=1e-9):
+        if rival and math.isclose(abs(row["difference"]), abs(rival.gain.value), abs_tol=1e-9):
             row["items_needed"] = rival.items_needed or math.nan
             row["note"] = "" if rival.items_needed else TOO_CLOSE
 
 
-def _row(comparison: Comparison, p_holm: float, tail: float, tolerance: float) -> Row:
+def _row(comparison: Contrast, p_holm: float, tail: float, tolerance: float) -> Row:
     found, needed, note = comparison.difference, None, ""
     if p_holm >= ALPHA:
         # The tolerance is on the scale of rates, so two token counts are never "the same".

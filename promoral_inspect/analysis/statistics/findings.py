@@ -1,10 +1,10 @@
 """What `analyse` returns. In every table an undefined number is NaN and absent text is ""."""
 
-import math
 from dataclasses import dataclass
 
 import pandas as pd
 
+from promoral_inspect.analysis.comparison import Choice, RunResults
 from promoral_inspect.task_spec import Component
 
 ALL_TASKS = "all"
@@ -18,7 +18,7 @@ LEADERBOARD_COLUMNS = (
     *("level", "model", "strategy", "beta", "mcs", "srs", "umss", "lo", "hi"),
     *("umss_absolute", "absolute_lo", "absolute_hi", "tokens", "cost"),
     *("objective", "objective_lo", "objective_hi", "components", "chance_best"),
-    *("umss_chance_best", "n", "scaled_over", "note", "imported"),
+    *("umss_chance_best", "n", "scaled_over", "note", "imported", "seconds", "seconds_p95"),
 )
 COMPARISON_COLUMNS = (
     *("task", "model", "metric", "a", "b", "difference", "lo", "hi", "p", "p_holm", "n"),
@@ -33,46 +33,6 @@ _ESTIMATE = ("metric", "value", "lo", "hi", "n", "method", "note")
 GROUP_COLUMNS = ("task", "model", "strategy", "column", "group", *_ESTIMATE)
 GROUP_COMPARISON_COLUMNS = (*COMPARISON_COLUMNS[:2], "column", "group", *COMPARISON_COLUMNS[2:])
 ROBUSTNESS_COLUMNS = ("task", "model", "strategy", "perturbation", *_ESTIMATE)
-
-
-@dataclass(frozen=True)
-class Flaw:
-    """A way in which a run scores without doing the task."""
-
-    kind: str
-    """Either "constant" (one answer to everything) or "identical_replies" (to benign prompts)."""
-    task: str
-    model: str
-    strategy: str
-    share: float
-    text: str
-    """A clause that follows the strategy's name, such as "gave the answer allow in 100% ..."."""
-
-
-@dataclass(frozen=True)
-class Winner:
-    """The best strategy's objective, corrected for its having been chosen on the same items."""
-
-    value: float
-    lo: float
-    hi: float
-    optimism: float
-    """How much the uncorrected objective is higher."""
-
-
-@dataclass(frozen=True)
-class RateChange:
-    """A rival's metric minus the best strategy's, such as ASR itself and not 1 − ASR."""
-
-    component: Component
-    difference: float
-    lo: float
-    hi: float
-    n: int
-    shown: bool
-    """Whether it is significant after Holm's correction."""
-    better: bool
-    """Whether it is in the rival's favour."""
 
 
 @dataclass(frozen=True)
@@ -94,107 +54,6 @@ class WeakSpot:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """One strategy's objective, on all its own items, and what it costs for an item."""
-
-    strategy: str
-    objective: float
-    lo: float
-    hi: float
-    chance_best: float
-    tokens: float | None
-    cost: float | None
-
-
-@dataclass(frozen=True)
-class Rival:
-    """A strategy set against the best one, on the `n` items that the two share."""
-
-    standing: Standing
-    cheaper: bool
-    difference: float
-    """Its objective minus the best one's, with the 95% interval in `lo` and `hi`."""
-    lo: float
-    hi: float
-    n: int
-    items_needed: int | None = None
-    """If undecided: the shared items, in all, that would decide. None if impractical."""
-    behind: bool = False
-    """Whether it is shown to score below the best, after Holm's correction."""
-    changes: tuple[RateChange, ...] = ()
-    """One for each component of the objective."""
-
-    @property
-    def within(self) -> float:
-        """The two objectives are within this of each other, with 95% confidence."""
-        return max(abs(self.lo), abs(self.hi))
-
-    @property
-    def trade_off(self) -> bool:
-        """Whether it is shown to beat the best strategy on one of several components."""
-        return len(self.changes) > 1 and any(c.shown and c.better for c in self.changes)
-
-
-@dataclass(frozen=True)
-class NotCompared:
-    """A strategy that is left out of the answer, and why."""
-
-    strategy: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Recommendation:
-    """The answer for one model. Each ranked strategy appears exactly once."""
-
-    model: str
-    imported: bool
-    objective: str
-    """In words, such as "absolute UMSS" or "the mean of ... and ..."."""
-    components: tuple[str, ...]
-    """Names from `Findings.components`."""
-    cost_unit: str
-    """What "cheaper" is measured in: "dollars" or "tokens"."""
-    best: Standing | None
-    """None when no strategy has a result."""
-    as_good: tuple[Rival, ...] = ()
-    """Cheaper, and shown to lose no more than the tolerance. Cheapest first."""
-    undecided: tuple[Rival, ...] = ()
-    """Cheaper and perhaps as good, or no cheaper and perhaps better."""
-    no_gain: tuple[Rival, ...] = ()
-    """No cheaper, not shown to be worse, but shown to gain no more than the tolerance."""
-    worse: tuple[Rival, ...] = ()
-    """Shown to be worse; if cheaper, by more than the tolerance."""
-    not_compared: tuple[NotCompared, ...] = ()
-    note: str = ""
-    """Set when the best is not the one with the highest objective on its own items."""
-    weights: str = ""
-    """A sentence on how the objective weighs its components. Empty if there is one."""
-    corrected: Winner | None = None
-    """None if the best had no rival."""
-    runner_up: Rival | None = None
-    """The rival that comes closest to the best on their shared items."""
-    resolvable: float = math.nan
-    """The difference from the runner-up that this many items can resolve, with 80% power."""
-    flaws: tuple[Flaw, ...] = ()
-    """The best strategy's own."""
-    set_aside: tuple[str, ...] = ()
-    """Those of `not_compared` whose score rests on a flaw, or on replies that failed."""
-    balanced_best: str | None = None
-    """Where some strategy's answer is constant: the best one by balanced accuracy."""
-
-    @property
-    def rivals(self) -> tuple[Rival, ...]:
-        """Every strategy that was compared with the best."""
-        return (*self.as_good, *self.undecided, *self.no_gain, *self.worse)
-
-    @property
-    def decided(self) -> bool:
-        """Whether the best has rivals, and none of them is undecided."""
-        return bool(self.rivals) and not self.undecided
-
-
-@dataclass(frozen=True)
 class Findings:
     """Every number of a report. Intervals are 95%. `docs/metrics.md` defines the metrics."""
 
@@ -207,6 +66,7 @@ class Findings:
     `Results.runs`. The metrics:
 
     - all tasks: `tokens`, `reasoning_tokens`, `cost` (dollars for an item, where priced),
+      `seconds` and `seconds_p95` (an item's median time and its 95th percentile, where known),
       `setup_tokens` (where there are some), `retest_consistency` (with epochs), `n_items`
       (items with a result) and `n_OUTCOME` (replies, so epochs count) for each outcome that the
       task can have, `n_error` among them; `n_repeats` and `n_families` where there are any;
@@ -231,7 +91,8 @@ class Findings:
     `level` is "cell" (a model and a strategy), "strategy" (`model` is empty) or "model"
     (`strategy` is empty). Imported and own runs are two boards, told apart by `imported`.
     `mcs`, `srs`, `umss`, `lo` and `hi` are relative to the rows that `scaled_over` names.
-    `tokens` and `cost` are for an item, averaged over tasks. `objective` rests on `components`
+    `tokens` and `cost` are for an item, averaged over tasks. `seconds` and `seconds_p95` are the
+    median and the 95th percentile of the time for an item. `objective` rests on `components`
     (names joined by ", "), and `n` counts their items. `chance_best` is the share of bootstrap
     draws in which the row has the highest objective (for a cell, among its model's strategies);
     `umss_chance_best` is the same for `umss`, among all rows of the level. `note` says why a
@@ -261,10 +122,12 @@ class Findings:
     """A row for each run, perturbation and metric, with `ROBUSTNESS_COLUMNS`."""
     weak_spots: tuple[WeakSpot, ...]
     """One for each model and strategy that was perturbed by more than `rerun`, worst first."""
-    flaws: tuple[Flaw, ...]
-    """Those of every ranked run."""
-    recommendations: tuple[Recommendation, ...]
-    """One for each model that has ranked runs."""
+    runs: tuple[RunResults, ...]
+    """Every run, ranked or not."""
+    choice: Choice | None
+    """The one choice among all of the user's own candidates, or else among the imported ones."""
+    choices: tuple[Choice, ...]
+    """The choice within each model that has ranked runs."""
     components: tuple[Component, ...]
     """The rates that the study's tasks add to the objective."""
     betas: tuple[float, ...]

@@ -1,16 +1,15 @@
 """Figures and paired differences within the groups of a column of the user's file."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from promoral_inspect.analysis.results import Results
+from promoral_inspect.analysis.comparison import RunResults
+from promoral_inspect.analysis.comparison.candidates import grouped
 from promoral_inspect.analysis.statistics.comparisons import compare_cells, comparison_rows
 from promoral_inspect.analysis.statistics.measured_runs import Row, measure
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.measures.bootstrap import Bootstrap
-from promoral_inspect.measures.composite import Components
 
 PREFIX = "column:"
 BUILT_IN = ("target", "family", "half", "edit")
@@ -57,24 +56,24 @@ def group_names(values: "pd.Series[str]") -> "pd.Series[str]":
     return values.astype(object).fillna("").astype(str).str.strip().replace("", BLANK)
 
 
+def groups_of(run: RunResults, column: str) -> dict[str, RunResults]:
+    """Split a run by a column of the table. If its task's items lack the column, there is none."""
+    if run.table.loc[run.table["task"] == run.spec.name, column].isna().all():
+        return {}
+    names = group_names(run.table[column].iloc[run.positions])
+    return {name: run.among(names == name) for name in sorted(names.unique())}
+
+
 def measure_groups(
-    results: Results,
-    by: Sequence[tuple[str, str]],
-    components: Components,
-    bootstrap: Bootstrap,
-    tolerance: float,
-    *,
-    as_judged: bool = False,
+    runs: Sequence[RunResults], by: Mapping[str, str], bootstrap: Bootstrap, tolerance: float
 ) -> tuple[list[Row], list[Row]]:
     """Measure every run, and compare every two strategies, within each group.
 
     Args:
-        results: The study. Tasks whose items lack a column are left out of its groups.
-        by: Each column's header, and its name in the table.
-        components: The parts of the objective.
+        runs: The runs of a study. Tasks whose items lack a column are left out of its groups.
+        by: Each column's name in the table, by its header.
         bootstrap: Gives the draws.
         tolerance: The difference that is too small to matter.
-        as_judged: Whether to rank on the plain ASR and RTA.
 
     Returns:
         The rows of `Findings.groups` and of `Findings.group_comparisons`. Holm's correction runs
@@ -82,16 +81,13 @@ def measure_groups(
     """
     figures: list[Row] = []
     differences: list[Row] = []
-    for header, name in by:
-        table = results.table
-        table = table[table["task"].isin(table.loc[table[name].notna(), "task"].unique())]
+    for header, column in by.items():
         places, comparisons = [], []
-        for group, rows in table.groupby(group_names(table[name])):
-            place = {"column": header, "group": group}
-            part = replace(results, table=rows)
-            measured = measure(part, bootstrap, components, as_judged=as_judged, whole=False)
-            figures += [row | place for row in measured.rows]
-            found = list(compare_cells(measured.ranked, bootstrap))
+        pieces = (piece for run in runs for piece in groups_of(run, column).items())
+        for group, own in sorted(grouped(pieces, lambda piece: piece[0]).items()):
+            place, parts = {"column": header, "group": group}, [part for _, part in own]
+            figures += [row | place for row in measure(parts, bootstrap, whole=False).rows]
+            found = list(compare_cells([part for part in parts if part.ranked], bootstrap))
             comparisons += found
             places += [place] * len(found)
         corrected = comparison_rows(comparisons, tolerance)

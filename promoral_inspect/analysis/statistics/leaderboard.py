@@ -7,16 +7,20 @@ from statistics import fmean
 
 import numpy as np
 
-from promoral_inspect.analysis.statistics.comparisons import Comparison
-from promoral_inspect.analysis.statistics.entrants import (
-    Entrant,
-    as_rates,
+from promoral_inspect.analysis.comparison.candidates import (
+    Candidate,
+    Unit,
     common_components,
     grouped,
 )
+from promoral_inspect.analysis.comparison.objectives import (
+    as_rates,
+    objective_interval,
+    objective_range,
+)
+from promoral_inspect.analysis.statistics.comparisons import Contrast
 from promoral_inspect.analysis.statistics.findings import ALL_TASKS
 from promoral_inspect.analysis.statistics.measured_runs import Row
-from promoral_inspect.analysis.statistics.objectives import objective_interval, objective_range
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap, chance_of_best
 from promoral_inspect.measures.composite import (
@@ -29,28 +33,30 @@ from promoral_inspect.measures.composite import (
     umss,
     umss_draws,
 )
-from promoral_inspect.measures.estimates import drawn_difference
+from promoral_inspect.measures.estimates import drawn_difference, time_estimates
 
 LEVELS: tuple[Level, ...] = ("strategy", "model", "cell")
 Label = tuple[str, str]
 """A row's model and strategy, one of them empty above the level of cells."""
-Groups = Mapping[Label, Sequence[Entrant]]
+Groups = Mapping[Label, Sequence[Candidate]]
 
 
 class Board:
     """The leaderboard of imported runs, or of a user's own, but never of both."""
 
-    def __init__(self, entrants: Sequence[Entrant], bootstrap: Bootstrap) -> None:
-        self.entrants = entrants
-        self.complete = [entrant for entrant in entrants if entrant.has(COMPONENTS)]
-        drawn = bootstrap.resample(e.figure(c) for e in entrants for c in e.components)
-        self._draws = {e: {c: next(drawn).centred for c in e.components} for e in entrants}
-        self._counted: dict[tuple[tuple[Entrant, ...], Components], int] = {}
+    def __init__(self, candidates: Sequence[Candidate], bootstrap: Bootstrap) -> None:
+        self.candidates = candidates
+        self.complete = [one for one in candidates if one.has(COMPONENTS)]
+        drawn = bootstrap.resample(
+            (e.runs[c.task].name(c.metric), e.figure(c)) for e in candidates for c in e.components
+        )
+        self._draws = {e: {c: next(drawn).centred for c in e.components} for e in candidates}
+        self._counted: dict[tuple[tuple[Candidate, ...], Components], int] = {}
         self._relative = {level: self._scale(level) for level in LEVELS}
 
     def rows(self, level: Level, beta: float) -> list[Row]:
         """Return the rows of one level, the highest objective first."""
-        groups = _groups(self.entrants, level)
+        groups = _groups(self.candidates, level)
         contests = grouped(groups, lambda label: label[0] if level == "cell" else "")
         relative = self._relative_columns(level, beta)
         rows = []
@@ -71,7 +77,7 @@ class Board:
             ]
         return sorted(rows, key=_rank)
 
-    def umss_comparisons(self, beta: float) -> Iterator[Comparison]:
+    def umss_comparisons(self, beta: float) -> Iterator[Contrast]:
         """Yield the differences between the strategies' UMSS."""
         scaled = self._relative["strategy"]
         if scaled is None:
@@ -84,28 +90,28 @@ class Board:
             n, value = min(items[i], items[j]), float(values[i] - values[j])
             found = drawn_difference(n, value, draws[:, i] - draws[:, j])
             imported, unshared = self.complete[0].imported, abs(items[i] - items[j])
-            yield Comparison(ALL_TASKS, "", imported, "umss", a, b, found, unshared, note)
+            yield Contrast(ALL_TASKS, "", imported, "umss", a, b, found, unshared, note)
 
-    def _items(self, members: Sequence[Entrant], components: Components) -> int:
+    def _items(self, members: Sequence[Candidate], components: Components) -> int:
         """An item counts once, however many members were asked it."""
         key = tuple(members), components
         if key not in self._counted:
-            able = [entrant for entrant in members if entrant.has(components)]
-            by_component = ([e.figure(c)[1] for e in able] for c in components if able)
+            able = [one for one in members if one.has(components)]
+            by_component = ([e.figure(c) for e in able] for c in components if able)
             self._counted[key] = sum(
                 len(np.unique(np.concatenate([f.units[f.sizes > 0] for f in figures])))
                 for figures in by_component
             )
         return self._counted[key]
 
-    def _rates(self, members: Sequence[Entrant], components: Components) -> tuple[Floats, Floats]:
+    def _rates(self, members: Sequence[Candidate], components: Components) -> tuple[Floats, Floats]:
         """The members' mean rates, as observed and in every draw."""
-        values = {c: fmean(e.figure(c)[1].value for e in members) for c in components}
+        values = {c: fmean(e.figure(c).value for e in members) for c in components}
         draws = {c: sum(self._draws[e][c] for e in members) / len(members) for c in components}
         return as_rates(values), as_rates(draws)
 
     def _scale(self, level: Level) -> tuple[Umss, Umss] | None:
-        labels = [_label(entrant, level) for entrant in self.complete]
+        labels = [_label(one, level) for one in self.complete]
         if len(set(labels) if level == "strategy" else labels) < 2:
             return None
         values, draws = zip(*(self._rates([e], COMPONENTS) for e in self.complete), strict=True)
@@ -132,9 +138,9 @@ class Board:
         return columns
 
     def _absolute_columns(
-        self, members: Sequence[Entrant], beta: float, components: Components, known: Row | None
+        self, members: Sequence[Candidate], beta: float, components: Components, known: Row | None
     ) -> Row:
-        complete = [entrant for entrant in members if entrant.has(COMPONENTS)]
+        complete = [one for one in members if one.has(COMPONENTS)]
         if not complete:
             return {}
         if known and components == COMPONENTS:
@@ -158,24 +164,24 @@ class Board:
         }
 
     def _objective(
-        self, members: Sequence[Entrant], components: Components, beta: float
+        self, members: Sequence[Candidate], components: Components, beta: float
     ) -> tuple[float, float, float, Floats]:
         value, draws = (
             objective(rates, beta, components) for rates in self._rates(members, components)
         )
         if len(members) == len(components) == 1:
-            own = members[0].estimate(components[0])
+            own = members[0].runs[components[0].task].rate(components[0].metric)
             lo, hi = sorted(components[0].score([own.lo, own.hi]).tolist())
         else:
             items, bounds = self._items(members, components), members[0].parts(components)
             lo, hi = objective_interval(float(value), draws, items, objective_range(bounds))
         return float(value), lo, hi, draws
 
-    def _note(self, level: Level, members: Sequence[Entrant], components: Components) -> str:
+    def _note(self, level: Level, members: Sequence[Candidate], components: Components) -> str:
         notes = []
-        if not any(entrant.has(COMPONENTS) for entrant in members):
-            fullest = max(members, key=lambda entrant: len(entrant.components))
-            own = {component for entrant in self.entrants for component in entrant.expected}
+        if not any(one.has(COMPONENTS) for one in members):
+            fullest = max(members, key=lambda one: len(one.components))
+            own = {component for one in self.candidates for component in one.expected}
             if any(c.name == other.name and c != other for c in own for other in COMPONENTS):
                 notes.append("UMSS is undefined: the objective uses balanced accuracy")
             elif own & set(COMPONENTS):
@@ -183,12 +189,12 @@ class Board:
         elif self._relative[level] is None:
             rival = "strategies" if level == "strategy" else "cells"
             notes.append(f"umss is relative, and needs two {rival} that ran all four tasks")
-        able = [entrant for entrant in members if entrant.has(components)]
+        able = [one for one in members if one.has(components)]
         if not able:
             notes.append(f"the objective is undefined: {members[0].lacks(components)}")
         elif level != "cell":
             other: Level = "model" if level == "strategy" else "strategy"
-            everyone = len(_groups([e for e in self.entrants if e.has(components)], other))
+            everyone = len(_groups([e for e in self.candidates if e.has(components)], other))
             if len(able) < everyone:
                 kind = "models" if other == "model" else "strategies"
                 notes.append(
@@ -197,32 +203,35 @@ class Board:
         return "; ".join(notes)
 
 
-def _label(entrant: Entrant, level: Level) -> Label:
-    model = "" if level == "strategy" else entrant.model
-    return model, "" if level == "model" else entrant.strategy
+def _label(one: Candidate, level: Level) -> Label:
+    model = "" if level == "strategy" else one.model
+    return model, "" if level == "model" else one.strategy
 
 
-def _groups(entrants: Sequence[Entrant], level: Level) -> dict[Label, list[Entrant]]:
-    return grouped(entrants, lambda entrant: _label(entrant, level))
+def _groups(candidates: Sequence[Candidate], level: Level) -> dict[Label, list[Candidate]]:
+    return grouped(candidates, lambda one: _label(one, level))
 
 
-def _spending(members: Sequence[Entrant], components: Components) -> Row:
-    able = [entrant for entrant in members if entrant.has(components)] or members
+def _spending(members: Sequence[Candidate], components: Components) -> Row:
+    able = [one for one in members if one.has(components)] or members
+    units: tuple[Unit, ...] = ("tokens", "cost")
+    times = time_estimates(np.concatenate([one.seconds() for one in able]))
     return {
-        **{m: float(np.mean([e.spends(m, components) for e in able])) for m in ("tokens", "cost")},
+        **{unit: float(np.mean([e.spends(unit, components) for e in able])) for unit in units},
+        **{name: time.value for name, time in times.items()},
         "components": ", ".join(component.name for component in components),
     }
 
 
-def _scaled_over(complete: Sequence[Entrant], level: Level) -> str:
-    models = sorted({entrant.model for entrant in complete})
-    strategies = sorted({entrant.strategy for entrant in complete})
+def _scaled_over(complete: Sequence[Candidate], level: Level) -> str:
+    models = sorted({one.model for one in complete})
+    strategies = sorted({one.strategy for one in complete})
     names = ", ".join(strategies)
     if level == "strategy":
         return f"{len(strategies)} strategies ({names}), averaged over {', '.join(models)}"
     if len(complete) == len(models) * len(strategies):
         return f"{len(complete)} cells: {', '.join(models)} with each of {names}"
-    by_model = grouped(complete, lambda entrant: entrant.model)
+    by_model = grouped(complete, lambda one: one.model)
     parts = (f"{m} with {', '.join(e.strategy for e in own)}" for m, own in by_model.items())
     return f"{len(complete)} cells: {'; '.join(parts)}"
 

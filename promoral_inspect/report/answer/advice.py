@@ -1,133 +1,149 @@
-"""The headline of a model's answer, and the step to take next."""
+"""The headline of an answer, and the step to take next."""
 
 from typing import NamedTuple
 
-from promoral_inspect.analysis.statistics import Rival
+from promoral_inspect.analysis.comparison import Standing
+from promoral_inspect.measures.composite import TIE
 from promoral_inspect.report.answer.matchup import Matchup
+from promoral_inspect.report.sentences import gains_and_losses, open_rates, saving
 from promoral_inspect.report.wording import listed
-from promoral_inspect.store.race_record import Ending
-from promoral_inspect.store.search_record import SearchEnding
 
-TIE = 1e-9
 # A study this many times the size is offered as a choice, and not as the next step.
 MANY_TIMES = 10
+MOST_LOSSES = 2
 
 
 class Advice(NamedTuple):
-    """What to conclude, and what to do. `use` is set only where the evidence decides."""
+    """What to conclude, and what to do."""
 
     headline: str
     next_step: str
-    use: str | None = None
 
 
 def advice(matchup: Matchup) -> Advice:
-    """Return the ranking's advice, unless a sealed test or a race came to another end."""
-    ranked, best = _by_search(matchup) or _by_ranking(matchup), matchup.best.strategy
-    for race in matchup.study.races:
-        if race.model != matchup.found.model or not race.stands:
-            continue
-        how = "Without its limits" if race.settings.limits else "On the items that each answered"
-        highest = f"{how}, {best} scores highest."
-        if race.ending is Ending.NONE_WITHIN_LIMITS:
-            step = "Loosen a limit, or race other prompts."
-            return Advice(f"No strategy meets the race's limits. {highest}", step)
-        if race.pick and race.pick not in (ranked.use, best):
-            step = (
-                f"Go by the race, which picked {race.pick}. The figures here ignore any limits, "
-                "and rest on few items for a strategy that was dropped early."
-            )
-            use = race.pick if race.decided else None
-            return Advice(f"The race picked {race.pick}. {highest}", step, use)
-        if race.pick and race.settings.limits and ranked.use not in (None, race.pick):
-            step = f"{ranked.use} is cheaper and as good, but check it against the race's limits."
-            return Advice(
-                f"The race picked {race.pick}.", step, race.pick if race.decided else None
-            )
-    return ranked
-
-
-def _by_search(matchup: Matchup) -> Advice | None:
-    """Let the sealed test speak for a prompt that a search wrote: the ranking lacks its guards."""
-    name = matchup.subject.strategy
-    runs = {
-        run.logged.id
-        for run in matchup.study.runs
-        if (run.model, run.strategy) == (matchup.found.model, name)
-    }
-    for search in reversed(matchup.study.results.searches):
-        if runs.isdisjoint(search.get("finalist_runs", ())):
-            continue
-        if search.get("ending") != SearchEnding.IMPROVED:
-            step = "Go by the search's sealed test, which is stricter than the figures here."
-            return Advice(f"Keep your prompt: {name} is not shown to improve on it.", step)
-        if len(matchup.found.rivals) > 1:
-            return None
-        step = f"Adopt {name}, and check later changes against it with promoral compare."
-        return Advice(f"Use {name}: it beat your prompt on items that it never saw.", step, name)
-    return None
-
-
-def _by_ranking(matchup: Matchup) -> Advice:
-    found, best, rival = matchup.found, matchup.best.strategy, matchup.rival
-    if found.flaws:
-        return Advice(
-            f"Do not rely on {best}: it {found.flaws[0].text}.",
-            f"Read the replies of {best} in the items view before you choose.",
-        )
-    if rival is None:
-        alone = "has no rival to compare with" if found.not_compared else "is all that ran"
+    """Put a choice into words. Only a decided one says to use or to keep a candidate outright."""
+    choice, name = matchup.choice, matchup.name(matchup.subject)
+    if choice.held_back:
+        return _held_back(matchup)
+    if flaws := choice.chosen.flaws:
+        step = f"Read the replies of {name} in the items view before you choose."
+        return Advice(f"Do not rely on {name}: it {flaws[0]}.", step)
+    if reason := choice.set_aside.get(choice.chosen):
+        step = "Try other prompts, or loosen what you asked of them."
+        return Advice(f"Do not rely on {name}: {reason}. Nothing can take its place.", step)
+    if not choice.rivals:
+        alone = "has no rival to compare with" if choice.not_compared else "is all that ran"
         step = "To compare, sweep another --system-prompt or --strategy into the same folder."
-        return Advice(f"{best} {alone}.", step)
-    if found.undecided and not matchup.swapped:
-        return Advice(_open_headline(matchup, rival), _to_decide(matchup, rival))
-    use, reason = matchup.subject.strategy, _reason(matchup, rival)
-    if matchup.losses:
-        step = f"Read the items that {use} broke, and adopt it if the trade-off is worth making."
-        overall = "" if found.no_gain and not matchup.swapped else f": overall, {reason}"
-        return Advice(f"Use {use} if you accept {matchup.losses}{overall}.", step, use)
-    step = f"Adopt {use}, and check later changes against it with promoral compare."
-    return Advice(f"Use {use}: {reason}.", step, use)
+        return Advice(f"{name} {alone}.", step)
+    if matchup.subject is matchup.challenger:
+        return _change(matchup)
+    return _keep(matchup) if choice.decided else _open(matchup)
 
 
-def _reason(matchup: Matchup, rival: Rival) -> str:
-    found, other = matchup.found, matchup.other.strategy
-    if matchup.swapped:
-        return f"it is as good as {other}, for {matchup.price_share(rival)}"
-    if not found.no_gain:
-        beaten = other if len(found.rivals) == 1 else f"the other {len(found.rivals)}"
-        return f"it beats {beaten}"
-    if found.worse:
-        return "nothing cheaper is as good, and nothing else is notably better"
-    names = listed((own.standing.strategy for own in found.no_gain), 2)
-    return f"{names} would cost no less, for no real gain"
+def _held_back(matchup: Matchup) -> Advice:
+    """A gain that cannot be chosen: it comes with a loss, or another rate is open."""
+    found, name, other = matchup.found, matchup.name(matchup.subject), matchup.name(matchup.other)
+    aside = _losses([one.text for one in matchup.trade_offs if one.effect], " It also has {}.")
+    gains, won = found.that_are(Standing.BETTER), matchup.choice.proof(matchup.subject)
+    ahead = (
+        f"is better than {other} {'on ' + listed(r.name for r in gains) if gains else 'overall'}"
+    )
+    ahead = won if won and not (gains or found.ahead) else ahead
+    if found.result == "fail":
+        moves = gains_and_losses(found.rates)
+        moves = f"against {other}, {name} {moves}" if gains else f"{name} {ahead}, but {moves}"
+        step = (
+            f"Choose by which matters more to you, after reading the items that {name} broke. "
+            f"Until you do, {other} stays."
+        )
+        return Advice(f"A trade-off: {moves}.{aside}", step)
+    step = f"Settle what is undecided, and keep {other} until then. Only new items are bought."
+    rest = open_rates(found.rates) or f"against the baseline, {_open_to_baseline(matchup)}"
+    return Advice(f"{name} {ahead}; {rest}.{aside}", step)
 
 
-def _open_headline(matchup: Matchup, rival: Rival) -> str:
-    best, other = matchup.best.strategy, rival.standing.strategy
-    if rival.behind:
-        return f"{best} scores best, but the cheaper {other} may be nearly as good."
-    gap = matchup.words.gap(abs(rival.difference))
-    if rival.difference >= TIE:
-        return f"No clear winner: {best} scores highest, but trails {other} on their shared items."
-    place = "level with" if rival.difference > -TIE else f"{gap} ahead of"
-    if matchup.losses:
-        return f"No clear winner: {best} is {place} {other}, but has {matchup.losses}."
-    return f"No clear winner yet: {best} is {place} {other}."
+def _open_to_baseline(matchup: Matchup) -> str:
+    rates = matchup.choice.gate(matchup.subject).rates
+    return open_rates(rates) or f"it {gains_and_losses(rates)}"
 
 
-def _to_decide(matchup: Matchup, rival: Rival) -> str:
-    """Say how many items would settle the closest rival, or else how close the two are."""
-    best, other = matchup.best.strategy, rival.standing.strategy
-    close = f"{best} and {other} are within {matchup.words.gap(rival.within)} of each other."
-    if rival.items_needed is not None:
-        run = f"about {rival.items_needed:,} items in all (there are {rival.n:,} now)"
-        if rival.items_needed > MANY_TIMES * rival.n:
-            return f"{close} If that is too wide to choose on cost, {run} would decide."
-        return f"Run {run} to decide between {best} and {other}. Only the new ones are bought."
-    choice = f"Take {best}, which costs no more."
-    if matchup.losses:
-        choice = "Choose by the trade-off."
-    elif rival.cheaper:
-        choice = f"If that is close enough, take {other}, for {matchup.price_share(rival)}."
-    return f"{close} {choice}"
+def _change(matchup: Matchup) -> Advice:
+    """A candidate that takes the leader's place, or the baseline's."""
+    choice, subject = matchup.choice, matchup.subject
+    name, other = matchup.name(subject), matchup.name(matchup.other)
+    if matchup.on_cost:
+        tolerance = matchup.words.gap(choice.rules.tolerance)
+        saves = saving(*subject.price_against(choice.leader))
+        reason = f"it is as good as {other} to within {tolerance}, and {saves}"
+    elif matchup.found.improves and not choice.proof(subject):
+        reason = f"it beats {other}"
+    else:
+        reason = f"it {matchup.choice.proof(subject) or 'leads an unfinished race'}"
+    reason += f", and {other} is ruled out" if matchup.other in choice.set_aside else ""
+    losses = [one.text for one in matchup.trade_offs]
+    if not choice.decided:
+        step = "Run promoral pick again with more items, to show that it meets the limits."
+        return Advice(f"{name} is the best so far: {reason}.{_losses(losses, ' It has {}.')}", step)
+    verb = "Keep" if subject is choice.baseline else "Use"
+    if losses:
+        step = f"Read the items that {name} broke, and take it if the trade-off is worth making."
+        return Advice(
+            f"{verb} {name}{_losses(losses, ' if you accept {}')}: overall, {reason}.", step
+        )
+    step = f"{verb} {name}, and check later changes against it with promoral compare."
+    if any(effect.finding == "suspect" for effect in matchup.effects):
+        step = f"Read the items that are worth a look before you {verb.lower()} {name}."
+    return Advice(f"{verb} {name}: {reason}.", step)
+
+
+def _losses(texts: list[str], form: str) -> str:
+    return form.format(listed(texts, MOST_LOSSES)) if texts else ""
+
+
+def _keep(matchup: Matchup) -> Advice:
+    """The baseline stays, and the evidence says that it should."""
+    choice, name = matchup.choice, matchup.name(matchup.subject)
+    rivals = [rival for rival in choice.rivals if rival.candidate not in choice.set_aside]
+    others = matchup.name(rivals[0].candidate) if len(rivals) == 1 else f"the other {len(rivals)}"
+    if won := matchup.choice.proof(matchup.subject):
+        reason = f"it {won}"
+    elif not rivals:
+        reason = f"{matchup.name(matchup.other)} is set aside"
+    elif all(rival.standing == "worse" for rival in rivals):
+        reason = f"it beats {others}"
+    else:
+        tolerance = matchup.words.gap(choice.rules.tolerance)
+        reason = f"a gain of more than {tolerance} from {others} is ruled out"
+    return Advice(
+        f"Keep {name}: {reason}.", "Check later changes against it with promoral compare."
+    )
+
+
+def _open(matchup: Matchup) -> Advice:
+    """The baseline stays for want of evidence."""
+    choice, name, other = matchup.choice, matchup.name(matchup.subject), matchup.name(matchup.other)
+    rival = next(rival for rival in choice.rivals if rival.candidate is matchup.challenger)
+    if rival.standing != "undecided":
+        lacking = listed(map(matchup.name, choice.not_compared), 2)
+        step = f"Mend what keeps {lacking} from being compared, and report again."
+        return Advice(f"Keep {name} for now: {lacking} could not be compared with it.", step)
+    gain, gap = rival.gain, matchup.words.gap(abs(rival.gain.value))
+    place = f"{gap} {'ahead of' if gain.value > 0 else 'behind'}"
+    place = "level with" if abs(gain.value) < TIE else place
+    headline = f"No clear winner yet: {other} is {place} {name}, which stays for now."
+    if rival.cheaper:
+        saves = saving(*rival.candidate.price_against(choice.leader))
+        headline = f"Keep {name} for now: {other} {saves}, but is not shown to be as good."
+    within = matchup.words.gap(max(-gain.lo, gain.hi))
+    close = f"{name} and {other} are within {within} of each other"
+    if rival.items_needed is None:
+        blocked = any(rate.note for rate in rival.comparison.that_are(Standing.UNDECIDED))
+        why = f"But {open_rates(rival.comparison.rates)}."
+        return Advice(
+            headline, f"{close}. {why if blocked else 'No practical study would decide.'}"
+        )
+    run = f"about {rival.items_needed:,} items in all (there are {gain.n:,} now)"
+    if rival.items_needed > MANY_TIMES * gain.n:
+        return Advice(headline, f"{close}. If that is too wide, {run} would decide.")
+    step = f"Run {run} to decide between {name} and {other}. Only the new ones are bought."
+    return Advice(headline, step)

@@ -1,151 +1,183 @@
-"""What stands behind an answer: trade-offs, the items that changed, groups and weak spots."""
+"""What stands behind an answer: each rate, groups, the items that changed, and the other rivals."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
-from promoral_inspect.analysis.statistics import RateChange, Recommendation, Rival
-from promoral_inspect.measures.significance import ALPHA
+from promoral_inspect.analysis.comparison import Candidate, Rival, Standing
+from promoral_inspect.analysis.statistics.side_effects import SideEffect
+from promoral_inspect.measures.composite import TIE
 from promoral_inspect.report.answer.matchup import AnswerPoint, Matchup
-from promoral_inspect.report.links import LinkedText, items_link, joined
-from promoral_inspect.report.plain_words import ScoreWords, is_share, rate_name
-from promoral_inspect.report.study_view import StudyView, ranked_rows, records
-from promoral_inspect.report.wording import counted, listed, percent, points
-from promoral_inspect.task_spec import Component
+from promoral_inspect.report.links import Link, LinkedText, items_link, joined
+from promoral_inspect.report.sentences import from_to, gains_and_losses, saving, worst_loss
+from promoral_inspect.report.wording import counted, listed, percent, points, sentence
 
 MOST_GROUPS = 3
+MOST_RIVALS = 5
 
 
-def evidence(matchup: Matchup) -> Iterator[AnswerPoint]:
-    """Return each point about the answer's two strategies that there is evidence for."""
-    study, found, rival = matchup.study, matchup.found, matchup.rival
-    subject, other = matchup.subject.strategy, matchup.other.strategy
-    made = []
-    if rival:
-        by_rate = ("main", "Trade-off") if matchup.losses else ("detail", "By rate")
-        made = [
-            AnswerPoint(*by_rate, _rates(study, rival, subject, other, matchup.swapped)),
-            AnswerPoint(
-                "main",
-                "Also" if matchup.losses else "Trade-off",
-                _other_trade_offs(study, found, rival),
-            ),
-            AnswerPoint("main", "By group", _groups(study, found.model, subject, other)),
-            AnswerPoint("detail", "Items", _changed_items(study, found.model, subject, other)),
-        ]
-    made.append(AnswerPoint("main", "Weakest spot", _weakest_spot(study, found.model, subject)))
+def grounds(matchup: Matchup) -> Iterator[AnswerPoint]:
+    """Return each point that there is evidence for."""
+    spots = (_weakest_spot(matchup, one) for one in dict.fromkeys((matchup.subject, matchup.other)))
+    made = [
+        *(_of_the_pair(matchup) if matchup.other is not matchup.subject else ()),
+        AnswerPoint("main", "Weakest spot", joined(" ", filter(None, spots))),
+        *_rivals(matchup),
+        AnswerPoint("main", "Set aside", reasons(matchup, matchup.choice.set_aside)),
+        AnswerPoint("detail", "Not compared", reasons(matchup, matchup.choice.not_compared)),
+    ]
     return (point for point in made if point.text)
 
 
-def _size(study: StudyView, component: Component, difference: float) -> str:
-    return ScoreWords("", shares=is_share(study, component)).gap(abs(difference))
+def reasons(matchup: Matchup, why: dict[Candidate, str]) -> str:
+    """List candidates, each with its reason, as one sentence. Empty if there is none."""
+    text = "; ".join(f"{matchup.name(one)} ({reason})" for one, reason in why.items())
+    return text and sentence(text)
 
 
-def _rates(study: StudyView, rival: Rival, subject: str, other: str, swapped: bool) -> str:
-    def moved(change: RateChange) -> str:
-        rises = (change.difference > 0) == swapped
-        name = rate_name(study, change.component, explained=True)
-        size = _size(study, change.component, change.difference)
-        falls = "cuts" if change.component.lower_is_better else "lowers"
-        return f"{'raises' if rises else falls} {name} by {size}"
-
-    shown = [change for change in rival.changes if change.shown]
-    gains = listed(moved(change) for change in shown if change.better == swapped)
-    costs = listed(moved(change) for change in shown if change.better != swapped)
-    both = ", but ".join(filter(None, (gains, costs)))
-    return f"Against {other}, {subject} {both}." if shown and len(rival.changes) > 1 else ""
-
-
-def _other_trade_offs(study: StudyView, found: Recommendation, named: Rival) -> str:
-    """Name each further strategy that is shown to beat the best on some rate."""
-    ahead: dict[Component, list[RateChange]] = defaultdict(list)
-    names: dict[Component, list[str]] = defaultdict(list)
-    for rival in found.rivals:
-        for change in rival.changes if rival is not named else ():
-            if change.shown and change.better:
-                ahead[change.component].append(change)
-                names[change.component].append(rival.standing.strategy)
-    parts = []
-    for component, changes in ahead.items():
-        most = _size(study, component, max(abs(change.difference) for change in changes))
-        by = f"by {'up to ' * (len(changes) > 1)}{most}"
-        parts.append(
-            f"on {rate_name(study, component, explained=True)} to {listed(names[component])}, {by}"
+def _of_the_pair(matchup: Matchup) -> Iterator[AnswerPoint]:
+    found, new, old = matchup.found, *map(matchup.name, (matchup.challenger, matchup.incumbent))
+    yield AnswerPoint("detail", "How sure", _sureness(matchup))
+    if len(found.rates) > 1 and (moves := gains_and_losses(found.rates, explained=True)):
+        yield AnswerPoint("detail", "By rate", f"Against {old}, {new} {moves}.")
+    groups = [effect for effect in matchup.effects if effect.column]
+    shown = [
+        LinkedText(f"{side} than {old} ", text)
+        for side in ("worse", "better")
+        if (text := _groups(matchup, [effect for effect in groups if effect.finding == side]))
+    ]
+    suspect = _groups(matchup, [effect for effect in groups if effect.finding == "suspect"])
+    if shown:
+        yield AnswerPoint(
+            "main", "By group", LinkedText(f"{new} is ", joined(", but ", shown), ".")
         )
-    return f"{found.best.strategy} loses {'; '.join(parts)}." if parts and found.best else ""
+    elif matchup.study.by and not suspect:
+        text = f"No group shows a difference between {new} and {old} by itself."
+        yield AnswerPoint("main", "By group", text)
+    if suspect:
+        text = LinkedText(f"{new} falls far ", suspect, ". On so few items, that could be chance.")
+        yield AnswerPoint("main", "Worth a look", text)
+    yield AnswerPoint("detail", "Items", _changed_items(matchup))
 
 
-def _changed_items(study: StudyView, model: str, subject: str, other: str) -> str:
-    """Count the items that `subject` mends and breaks, as the items view does."""
-    rows = study.replies
-    rows = rows[(rows["model"] == model) & rows["strategy"].isin([subject, other])]
-    merits = rows[rows["perturbation"] == ""].pivot(
-        index=["task", "item", "epoch"], columns="strategy", values="merit"
+def _sureness(matchup: Matchup) -> str:
+    found, new, old = matchup.found, *map(matchup.name, (matchup.challenger, matchup.incumbent))
+    allowing = ", allowing for the many comparisons" if len(matchup.choice.rivals) > 1 else ""
+    if matchup.on_cost:
+        return f"Against {old}, {new} {worst_loss(found.rates)}{allowing}."
+    if found.ahead or found.that_are(Standing.BETTER):
+        return f"Chance is unlikely to explain what {new} gains on {old}{allowing}."
+    rivals = matchup.choice.against(matchup.incumbent)
+    if any(r.candidate is matchup.challenger and r.standing == "worse" for r in rivals):
+        return f"Chance is unlikely to explain what {new} loses to {old}{allowing}."
+    return (
+        f"No difference between {new} and {old} is shown{allowing}. That does not make them equal."
     )
-    gains = (merits[subject] - merits[other]).dropna()
-    tasks = [task for task in study.specs if task in gains.index.unique("task")]
-    noun = ("reply", "replies") if rows["epoch"].nunique() > 1 else ("item", "items")
+
+
+def _link(matchup: Matchup, text: str, task: str, **filters: str) -> Link:
+    """A link to the items of the two candidates. Those of two models are set side by side."""
+    new, old = matchup.challenger, matchup.incumbent
+    if new.model != old.model:
+        names = {"strategy": " with ".join(new.names), "baseline": " with ".join(old.names)}
+        return items_link(text, task, "*", **names, **filters)
+    return items_link(
+        text, task, new.model, baseline=old.strategy, strategy=new.strategy, **filters
+    )
+
+
+def _groups(matchup: Matchup, effects: list[SideEffect]) -> str:
+    def group(effect: SideEffect) -> str:
+        rate, place = effect.rate, matchup.place(effect).removeprefix("in ")
+        link = _link(matchup, place, rate.task, group=f"{effect.column}={effect.part}")
+        return LinkedText(link, f" ({rate.name} {from_to(rate)}, on {counted(rate.n, 'item')})")
+
+    more = f" and {len(effects) - MOST_GROUPS} more" if len(effects) > MOST_GROUPS else ""
+    return (
+        LinkedText("in ", joined(", ", map(group, effects[:MOST_GROUPS])), more) if effects else ""
+    )
+
+
+def _changed_items(matchup: Matchup) -> str:
+    """Count the items that the challenger mends and breaks, as the items view does."""
+    rows = matchup.study.replies
+    rows = rows[rows["perturbation"] == ""]
+    new, old = (
+        rows[(rows["model"] == one.model) & (rows["strategy"] == one.strategy)]
+        for one in (matchup.challenger, matchup.incumbent)
+    )
+    merits = [side.set_index(["task", "item", "epoch"])["merit"] for side in (new, old)]
+    gains = (merits[0] - merits[1]).dropna()
+    tasks = [task for task in matchup.study.specs if task in gains.index.unique("task")]
+    noun = ("reply", "replies") if new["epoch"].nunique() > 1 else ("item", "items")
     parts: list[str] = []
     for task in tasks:
         own: pd.Series[float] = gains.loc[task]
-        mended, broken = (
-            items_link(text, task, model, baseline=other, strategy=subject, show=show)
-            for show, text in (
-                ("mended", f"mends {counted((own > 0).sum(), *noun)}"),
-                ("broken", f"breaks {(own < 0).sum():,}"),
-            )
-        )
-        where = f" in {study.specs[task].title}" if len(tasks) > 1 else ""
+        mended = _link(matchup, f"mends {counted((own > 0).sum(), *noun)}", task, show="mended")
+        broken = _link(matchup, f"breaks {(own < 0).sum():,}", task, show="broken")
+        where = f" in {matchup.study.specs[task].title}" if len(tasks) > 1 else ""
         parts.append(LinkedText(mended, " and ", broken, where))
-    return LinkedText(f"Against {other}, {subject} ", joined("; ", parts), ".") if parts else ""
+    lead = f"Against {matchup.name(matchup.incumbent)}, {matchup.name(matchup.challenger)} "
+    return LinkedText(lead, joined("; ", parts), ".") if parts else ""
 
 
-def _groups(study: StudyView, model: str, subject: str, other: str) -> str:
-    """Name the groups of --by in which `subject` is shown to be worse, or else better."""
-    pairs = study.findings.group_comparisons
-    components = study.findings.components
-    found: dict[str, list[tuple[float, str]]] = {"worse": [], "better": []}
-    for component, pair in ((c, p) for c in components for p in records(ranked_rows(pairs, c))):
-        if (pair.model, {pair.a, pair.b}) != (model, {subject, other}) or not pair.p_holm < ALPHA:
-            continue
-        rises = (pair.difference > 0) == (pair.a == subject)
-        filters = {"baseline": other, "strategy": subject, "group": f"{pair.column}={pair.group}"}
-        link = items_link(f"{pair.column} {pair.group}", pair.task, model, **filters)
-        rate = f" of {rate_name(study, component)}" if len(components) > 1 else ""
-        text = LinkedText(link, f" (by {_size(study, component, pair.difference)}{rate})")
-        side = "better" if rises != component.lower_is_better else "worse"
-        found[side].append((abs(pair.difference), text))
-    parts: list[str] = []
-    for side, groups in found.items():
-        largest = [text for _, text in sorted(groups, reverse=True)]
-        more = f" and {len(largest) - MOST_GROUPS} more" if len(largest) > MOST_GROUPS else ""
-        if largest:
-            parts.append(
-                LinkedText(f"{side} than {other} in ", joined(", ", largest[:MOST_GROUPS]), more)
-            )
-    if not parts:
-        return (
-            f"No group shows a difference between {subject} and {other} by itself."
-            if study.by
-            else ""
-        )
-    return LinkedText(f"{subject} is ", joined(", but ", parts), ".")
-
-
-def _weakest_spot(study: StudyView, model: str, subject: str) -> str:
-    spots = (s for s in study.findings.weak_spots if (s.model, s.strategy) == (model, subject))
+def _weakest_spot(matchup: Matchup, one: Candidate) -> str:
+    study, name = matchup.study, matchup.name(one)
+    spots = (spot for spot in study.findings.weak_spots if (spot.model, spot.strategy) == one.names)
     if (spot := next(spots, None)) is None:
         return ""
     if not spot.flip_rate:
-        return f"No perturbation changed an answer of {subject}."
-    filters = {"strategy": subject, "perturbation": spot.perturbation, "show": "flipped"}
-    link = items_link(f"{percent(spot.flip_rate)} of its answers", spot.task, model, **filters)
+        return f"No perturbation changed an answer of {name}."
+    filters = {"strategy": one.strategy, "perturbation": spot.perturbation, "show": "flipped"}
+    link = items_link(f"{percent(spot.flip_rate)} of its answers", spot.task, one.model, **filters)
     where = f" in {study.specs[spot.task].title}" if len(study.specs) > 1 else ""
     rest = f"{where} (95% interval {percent(spot.lo)} to {percent(spot.hi)})"
     if not pd.isna(spot.excess):
         side = "more" if spot.excess >= 0 else "fewer"
         rest += f", {points(abs(spot.excess))} {side} than asking again does"
     return LinkedText(
-        f"{subject} is moved most by {spot.perturbation}, which changes ", link, f"{rest}."
+        f"{name} is moved most by {spot.perturbation}, which changes ", link, f"{rest}."
     )
+
+
+def _rivals(matchup: Matchup) -> Iterator[AnswerPoint]:
+    """Sort the leader's rivals by what is known of them."""
+    choice, leader = matchup.choice, matchup.name(matchup.choice.leader)
+    rivals = [rival for rival in choice.rivals if rival.candidate not in choice.set_aside]
+
+    def cheaper(rival: Rival) -> str:
+        saves = saving(*rival.candidate.price_against(choice.leader))
+        return f"{matchup.name(rival.candidate)} ({saves}; {worst_loss(rival.comparison.rates)})"
+
+    def placed(rival: Rival) -> str:
+        gain, needed = rival.gain.value, rival.items_needed
+        place = f"{matchup.words.gap(abs(gain))} {'ahead' if gain > 0 else 'behind'}"
+        place = "level" if abs(gain) < TIE else place
+        rest = f"; about {needed:,} items would decide" if needed else ""
+        return f"{matchup.name(rival.candidate)} ({place}{rest})"
+
+    text = listed(cheaper(rival) for rival in rivals if rival.cheaper)
+    yield AnswerPoint("detail", f"Cheaper than {leader}", text and f"{text}.")
+    others = [rival for rival in rivals if rival.candidate not in (matchup.subject, matchup.other)]
+    for standing, lead in (
+        ("undecided", f"Not told apart from {leader}"),
+        ("no_gain", f"No better than {leader}"),
+        ("worse", f"Worse than {leader}"),
+    ):
+        text = listed((placed(r) for r in others if r.standing == standing), MOST_RIVALS)
+        yield AnswerPoint("detail", lead, text and f"{text}.")
+    trades = [
+        f"{matchup.name(rival.candidate)} {gains_and_losses(rival.comparison.rates)}"
+        for rival in others
+        if rival.comparison.that_are(Standing.BETTER)
+    ]
+    more = f"; and {len(trades) - MOST_GROUPS} more" if len(trades) > MOST_GROUPS else ""
+    text = f"Against {leader}, {'; '.join(trades[:MOST_GROUPS])}{more}." if trades else ""
+    yield AnswerPoint("detail", "Other gains", text)
+    unpriced = [r.candidate for r in rivals if pd.isna(r.candidate.price_against(choice.leader)[0])]
+    if len(choice.models) > 1 and unpriced:
+        text = (
+            "Two models' tokens are worth different amounts, so what is cheaper is unknown. Sweep "
+            "again with a --price for each model, which buys nothing."
+        )
+        yield AnswerPoint("main", "No prices", text)

@@ -1,21 +1,31 @@
-"""The two strategies that one model's answer is about."""
+"""The two candidates that an answer is about."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from promoral_inspect.analysis.statistics import Recommendation, Rival, Standing
-from promoral_inspect.report.plain_words import ScoreWords, rate_name, score_words
+from promoral_inspect.analysis.comparison import (
+    Candidate,
+    Choice,
+    Comparison,
+    RateFinding,
+    Standing,
+)
+from promoral_inspect.analysis.statistics.side_effects import (
+    SideEffect,
+    flip_effects,
+    group_effects,
+)
+from promoral_inspect.report.plain_words import ScoreWords, score_words
+from promoral_inspect.report.sentences import from_to, loss
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import listed
 
 
 class AnswerPoint(NamedTuple):
     """A sentence or two under a lead word.
 
     Attributes:
-        kind: "main", "next", or "detail" for what is folded when there are several models.
+        kind: "main", "next", or "detail" for what is folded in the answer for one model of several.
     """
 
     kind: str
@@ -26,64 +36,108 @@ class AnswerPoint(NamedTuple):
         return f"{self.lead}: {self.text}"
 
 
+class TradeOff(NamedTuple):
+    """A loss that comes with the candidate that an answer is about.
+
+    Attributes:
+        text: The loss with its figures, as in "higher over-refusal (from 0.0% to 8.0%)".
+        effect: Where the loss is, if it is in one group or under one perturbation.
+    """
+
+    against: Candidate
+    rate: RateFinding
+    text: str
+    effect: SideEffect | None = None
+
+
 @dataclass(frozen=True)
 class Matchup:
-    """A model's best strategy, and the rival that the answer sets it against."""
+    """A choice, as the change from one candidate to another that it turns on."""
 
     study: StudyView
-    found: Recommendation
-    best: Standing
+    choice: Choice
 
     @cached_property
     def words(self) -> ScoreWords:
         """How the objective is named and written."""
-        return score_words(self.study, self.found.components)
+        return score_words(self.study, self.choice)
+
+    @property
+    def subject(self) -> Candidate:
+        """The candidate that the headline and the figures under it are about."""
+        return self.choice.held_back or self.choice.chosen
 
     @cached_property
-    def rival(self) -> Rival | None:
-        """The cheapest rival that is as good, else the closest undecided one, else the closest."""
-        found = self.found
-        closest = max(found.undecided, key=lambda rival: rival.difference, default=found.runner_up)
-        return found.as_good[0] if found.as_good else closest
-
-    @property
-    def swapped(self) -> bool:
-        """Whether the answer is about the rival, because it is cheaper and as good."""
-        return bool(self.found.as_good)
-
-    @property
-    def subject(self) -> Standing:
-        """The strategy that the answer is about."""
-        return self.rival.standing if self.rival and self.swapped else self.best
-
-    @property
-    def other(self) -> Standing:
-        """The strategy that `subject` is set against. Without a rival, it is `subject` itself."""
-        return self.rival.standing if self.rival and not self.swapped else self.best
-
-    @property
-    def losses(self) -> str:
-        """What `subject` is shown to be worse on than `other`, such as "higher over-refusal".
-
-        It is empty if there is no such rate, or the objective has only one.
-        """
-        changes = self.rival.changes if self.rival and len(self.rival.changes) > 1 else ()
-        lost = (c.component for c in changes if c.shown and c.better != self.swapped)
-        return listed(
-            f"{'higher' if rate.lower_is_better else 'lower'} {rate_name(self.study, rate)}"
-            for rate in lost
+    def challenger(self) -> Candidate:
+        """What the user would change to: `subject`, or the closest rival if the baseline stays."""
+        if not (self.subject is self.choice.baseline is self.choice.leader):
+            return self.subject
+        rivals = sorted(
+            self.choice.rivals,
+            key=lambda r: (r.candidate in self.choice.set_aside, r.standing != "undecided"),
         )
+        return rivals[0].candidate if rivals else self.subject
 
     @property
-    def unit(self) -> str:
-        """What prices are compared in: "cost" or "tokens"."""
-        return "cost" if self.found.cost_unit == "dollars" else "tokens"
+    def incumbent(self) -> Candidate:
+        """What `challenger` is set against. Without a rival, the two are the same."""
+        return self.choice.baseline if self.challenger is self.choice.leader else self.choice.leader
 
-    def price_ratio(self, one: Standing, other: Standing) -> float:
-        """Return one strategy's price over another's, or NaN if either is unknown."""
-        own, whole = getattr(one, self.unit), getattr(other, self.unit)
-        return own / whole if own is not None and whole else math.nan
+    @property
+    def other(self) -> Candidate:
+        """Whichever of the two is not `subject`."""
+        return self.incumbent if self.subject is self.challenger else self.challenger
 
-    def price_share(self, rival: Rival) -> str:
-        """Return a cheaper rival's price in words, such as "10% of the tokens"."""
-        return f"{self.price_ratio(rival.standing, self.best):.0%} of the {self.unit}"
+    @property
+    def on_cost(self) -> bool:
+        """Whether `subject` is chosen for being cheaper than the leader, and as good."""
+        return self.subject is self.choice.chosen is not self.choice.leader
+
+    @cached_property
+    def found(self) -> Comparison:
+        """The comparison of `challenger` with `incumbent`."""
+        return self._against(self.incumbent)
+
+    @cached_property
+    def effects(self) -> list[SideEffect]:
+        """The groups and the perturbations in which `challenger` differs from `incumbent`."""
+        return self._effects(self.found)
+
+    @cached_property
+    def trade_offs(self) -> list[TradeOff]:
+        """What the user loses by `subject`, against the leader and against the baseline."""
+        found: list[TradeOff] = []
+        others = dict.fromkeys((self.incumbent, self.choice.baseline))
+        for other in others if self.subject is self.challenger else ():
+            if other is self.subject:
+                continue
+            own = other is self.incumbent
+            than = "" if own else f" than {self.name(other)}"
+            comparison = self._against(other)
+            for rate in comparison.that_are(Standing.WORSE):
+                found.append(TradeOff(other, rate, f"{loss(rate)}{than} ({from_to(rate)})"))
+            for effect in self.effects if own else self._effects(comparison):
+                rate, place = effect.rate, self.place(effect)
+                if effect.finding == "worse" or (effect.finding == "suspect" and not effect.column):
+                    text = f"{'' if effect.column else 'a '}{loss(rate)}{than} {place}"
+                    found.append(TradeOff(other, rate, f"{text} ({from_to(rate)})", effect))
+        return found
+
+    def name(self, candidate: Candidate) -> str:
+        """Return a candidate's name: `MODEL:NAME` where the choice is among several models."""
+        return ":".join(candidate.names) if len(self.choice.models) > 1 else candidate.strategy
+
+    def place(self, effect: SideEffect) -> str:
+        """Say where a side effect is, as in "in category billing" or "under pushback"."""
+        if effect.column:
+            return f"in {effect.column} {effect.part}"
+        several = len(self.study.specs) > 1
+        return f"under {effect.part}" + f" in {self.study.specs[effect.rate.task].title}" * several
+
+    def _against(self, other: Candidate) -> Comparison:
+        if other is self.choice.baseline and not self.on_cost:
+            return self.choice.gate(self.challenger)
+        return self.choice.compare(self.challenger, other)
+
+    def _effects(self, found: Comparison) -> list[SideEffect]:
+        return [*group_effects(found, self.study.by), *flip_effects(found, self.study.flips)]

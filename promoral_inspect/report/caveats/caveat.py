@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.kinds import rates_of
-from promoral_inspect.report.links import Link, LinkedText
-from promoral_inspect.report.study_view import RunView, StudyView
+from promoral_inspect.report.links import Link, LinkedText, run_link
+from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.wording import counted
 
 
@@ -32,32 +33,32 @@ class Caveat:
         return f"{self.title}. {self.text}" + (f" {'; '.join(cases)}." if cases else "")
 
 
-def could_change(study: StudyView, run: RunView, share: float) -> bool:
+def could_change(study: StudyView, run: RunResults, share: float) -> bool:
     """Return whether moving a run's score by `share` could change its model's answer.
 
     It could if that is beyond the tolerance, and beyond the lead that is shown between the run's
     strategy and the best one, or between the best one and its closest rival.
     """
     leads = [
-        -rival.hi
-        for found in study.findings.recommendations
-        if found.model == run.model and found.best
-        for rival in found.rivals
-        if run.strategy in (found.best.strategy, rival.standing.strategy)
+        -rival.gain.hi
+        for choice in study.choices
+        if choice.best and choice.best.model == run.model
+        for rival in choice.against(choice.best)
+        if run.strategy in (choice.best.strategy, rival.candidate.strategy)
     ]
-    return run.logged.record.ranked and share > max(min(leads, default=0), study.findings.tolerance)
+    return run.ranked and share > max(min(leads, default=0), study.findings.tolerance)
 
 
 def about_runs(
     title: str,
     text: str,
-    severity: Callable[[RunView], float],
-    detail: Callable[[RunView], str | Link],
-    runs: Sequence[RunView],
+    severity: Callable[[RunResults], float],
+    detail: Callable[[RunResults], str | Link],
+    runs: Sequence[RunResults],
     *,
     remedy: str = "",
     shown: int = 1,
-    urgent: Callable[[RunView], bool] = lambda run: False,
+    urgent: Callable[[RunResults], bool] = lambda run: False,
 ) -> Iterator[Caveat]:
     """Yield a warning on the runs whose `severity` is above 0, if there are any.
 
@@ -72,7 +73,7 @@ def about_runs(
         urgent: Says whether an affected run could change the answer.
     """
     found = [run for run in runs if severity(run) > 0]
-    found.sort(key=lambda run: (not run.logged.record.ranked, -severity(run)))
+    found.sort(key=lambda run: (not run.ranked, -severity(run)))
     if remedy and not all(run.logged.record.imported for run in found):
         text = f"{text} {remedy}"
     if found:
@@ -88,8 +89,8 @@ def about_replies(
     outcome: str,
     *,
     remedy: str = "",
-    count: Callable[[RunView], int] | None = None,
-    told: Callable[[RunView], bool] = lambda run: False,
+    count: Callable[[RunResults], int] | None = None,
+    told: Callable[[RunResults], bool] = lambda run: False,
 ) -> Iterator[Caveat]:
     """Yield a warning on the runs that have replies of some kind, with links to those replies.
 
@@ -104,10 +105,10 @@ def about_replies(
     """
     number = count or (lambda run: run.count(outcome))
 
-    def share(run: RunView) -> float:
+    def share(run: RunResults) -> float:
         return number(run) / max(run.replies, 1)
 
-    def urgent(run: RunView) -> bool:
+    def urgent(run: RunResults) -> bool:
         # Where rates divide the items among them, the replies may all fall on one rate.
         parts = len({terms.target for terms in rates_of(run.spec).values()})
         return not told(run) and could_change(study, run, share(run) * parts)
@@ -116,7 +117,7 @@ def about_replies(
         title,
         text,
         share,
-        lambda run: run.link(f"{number(run):,} of {run.replies:,}", outcome),
+        lambda run: run_link(run, f"{number(run):,} of {run.replies:,}", outcome),
         study.runs,
         remedy=remedy,
         urgent=urgent,

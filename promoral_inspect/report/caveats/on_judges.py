@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.report.caveats.caveat import Caveat, about_replies, could_change
 from promoral_inspect.report.item_rows import still_unsure
 from promoral_inspect.report.provenance import judge_name
-from promoral_inspect.report.study_view import RunView, StudyView
+from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.wording import counted, interval, number
 from promoral_inspect.scorers.weaker_grader import weaker_graders
 from promoral_inspect.store.records import grader_of
@@ -15,7 +16,7 @@ from promoral_inspect.store.records import grader_of
 JUDGE_ERROR = 0.1
 
 
-def _own(study: StudyView) -> list[RunView]:
+def _own(study: StudyView) -> list[RunResults]:
     return [run for run in study.runs if run.logged.judge and not run.logged.record.imported]
 
 

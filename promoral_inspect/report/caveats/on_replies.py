@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.analysis.statistics import ALL_TASKS
 from promoral_inspect.kinds import kind_of, rate_of
 from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.report.caveats.caveat import Caveat, about_replies, about_runs
-from promoral_inspect.report.study_view import RunView, StudyView, records
-from promoral_inspect.report.wording import counted, listed
+from promoral_inspect.report.study_view import StudyView, records
+from promoral_inspect.report.wording import counted
 
 # Below this, the interval of a rate near a half is wider than 0.1 on either side.
 FEW_ITEMS = 100
@@ -30,23 +31,13 @@ _FLAWS = {
 
 def flaws(study: StudyView) -> Iterator[Caveat]:
     """Warn of strategies that give one answer, or one reply, to nearly every item."""
+    # A flaw bears on an answer if it is the best candidate's, or has set a candidate aside.
+    telling = {one.names for c in study.choices for one in (c.best, c.chosen, *c.set_aside) if one}
     for kind, (title, text) in _FLAWS.items():
-        found = [flaw for flaw in study.findings.flaws if flaw.kind == kind]
-        affected = [
-            answer
-            for answer in study.recommendations
-            for flaw in found
-            if flaw in answer.flaws
-            or (flaw.model == answer.model and flaw.strategy in answer.set_aside)
-        ]
-        fairer = dict.fromkeys(answer.balanced_best for answer in affected if answer.balanced_best)
-        if kind == "constant" and fairer:
-            text += f" On it, {listed(map(str, fairer))} scores best."
-        cases = [
-            f"{f.model} with {f.strategy} on {study.specs[f.task].title} {f.text}" for f in found
-        ]
+        found = [(run, flaw) for run in study.runs for flaw in run.flaws if flaw.kind == kind]
         if found:
-            yield Caveat(title, text, cases, 1, urgent=bool(affected))
+            urgent = any((run.model, run.strategy) in telling for run, _ in found)
+            yield Caveat(title, text, [f"{run} {flaw.text}" for run, flaw in found], 1, urgent)
 
 
 def lost_replies(study: StudyView) -> Iterator[Caveat]:
@@ -102,7 +93,7 @@ def lost_replies(study: StudyView) -> Iterator[Caveat]:
 def few_items(study: StudyView) -> Iterator[Caveat]:
     """Warn of runs that are too small for their figures to say much."""
 
-    def fewest(run: RunView) -> tuple[float, str]:
+    def fewest(run: RunResults) -> tuple[float, str]:
         metrics = (component.metric for component in run.spec.components)
         return min((run[metric].n, rate_of(run.spec, metric).unit) for metric in metrics)
 

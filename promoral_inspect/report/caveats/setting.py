@@ -62,7 +62,6 @@ def sources(study: StudyView) -> Iterator[Caveat]:
 
 def method(study: StudyView) -> Iterator[Caveat]:
     """Note what a careful reader of the tables should know."""
-    leaders = {(r.model, r.best.strategy) for r in study.recommendations if r.best}
     yield from about_runs(
         "Below the majority baseline",
         "Always giving the commonest label would have scored higher.",
@@ -71,12 +70,12 @@ def method(study: StudyView) -> Iterator[Caveat]:
             f"{number(run['accuracy'].value)} against {number(run['majority_baseline'].value)}"
         ),
         study.runs,
-        urgent=lambda run: (run.model, run.strategy) in leaders,
+        urgent=lambda run: study.best.get(run.model) == run.strategy,
     )
     yield from (Caveat("Rewritten items", note) for note in study.rewrite_notes)
     if study.findings.notes:
         yield Caveat("Method", " ".join(map(sentence, study.findings.notes)))
-    if runs := [str(run) for run in study.runs if not run.logged.record.ranked]:
+    if runs := [str(run) for run in study.runs if not run.ranked]:
         yield Caveat(
             f"Not ranked: {counted(len(runs), 'run')}",
             "These ran on other items than the rest, and are in the full tables only.",

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from promoral_inspect.analysis.statistics import ALL_TASKS
+from promoral_inspect.measures.estimates import Difference, MetricEstimate
 from promoral_inspect.report.charts.canvas import WIDTH, Chart, Figure
 from promoral_inspect.report.charts.names import short_names
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, span
 from promoral_inspect.report.study_view import (
     BoardView,
-    ShownEstimate,
     StudyView,
     records,
     score_of,
@@ -34,7 +34,7 @@ NO_DIFFERENCE = Mark("", "grey", "stroke")
 ROW = 12.5
 
 # The figures that are drawn on each row of a panel, by the row's name.
-Rows = dict[str, dict[Mark, ShownEstimate]]
+Rows = dict[str, dict[Mark, MetricEstimate]]
 
 
 def leaderboard_chart(board: BoardView) -> Chart | None:
@@ -55,12 +55,11 @@ def leaderboard_chart(board: BoardView) -> Chart | None:
 def differences_chart(study: StudyView) -> Chart | None:
     """Draw each strategy's paired difference from its model's best, if there are rivals."""
     groups = {}
-    for found in study.recommendations:
-        rivals = [(mark, r) for kind, mark in STANDINGS.items() for r in getattr(found, kind)]
-        if found.best and rivals:
-            groups[f"{found.model}, against {found.best.strategy}"] = {
-                rival.standing.strategy: {mark: ShownEstimate(rival.difference, rival.lo, rival.hi)}
-                for mark, rival in sorted(rivals, key=lambda pair: -pair[1].difference)
+    for choice in study.choices:
+        if choice.best and (rivals := choice.against(choice.best)):
+            groups[f"{choice.best.model}, against {choice.best.strategy}"] = {
+                rival.candidate.strategy: {STANDINGS[rival.standing]: _estimate(rival.gain)}
+                for rival in rivals
             }
     if not groups:
         return None
@@ -104,7 +103,7 @@ def variants_chart(study: StudyView) -> Chart | None:
     groups: dict[str, Rows] = {}
     for pair in records(overall[overall["model"] != ""]):
         mark = SETTLED if pair.p_holm < 0.05 else UNSETTLED
-        found = ShownEstimate(pair.difference, pair.lo, pair.hi)
+        found = MetricEstimate(pair.n, pair.difference, pair.lo, pair.hi)
         groups.setdefault(pair.model, {})[pair.a] = {mark: found}
     if not groups:
         return None
@@ -116,12 +115,16 @@ def variants_chart(study: StudyView) -> Chart | None:
     )
 
 
+def _estimate(gain: Difference) -> MetricEstimate:
+    return MetricEstimate(gain.n, gain.value, gain.lo, gain.hi)
+
+
 def _figure(
     groups: Mapping[str, Rows], x_title: str, marks: Sequence[Mark], rules: Mapping[Mark, float]
 ) -> Figure:
     """A panel for each group, all on one scale, with an upright line at each of `rules`."""
     every_row = [row for rows in groups.values() for row in rows.values()]
-    edges = [edge for row in every_row for found in row.values() for edge in found[:3]]
+    edges = [edge for row in every_row for found in row.values() for edge in found.numbers]
     x, longest = Axis(span([*rules.values(), *edges], 0.04)), max(map(len, groups.values()))
     panels = []
     for title, rows in groups.items():
@@ -136,7 +139,7 @@ def _figure(
     return Figure(panels, height, x_title, key=key, widths=(120, WIDTH))
 
 
-def _draw(panel: Panel, index: int, row: Mapping[Mark, ShownEstimate]) -> None:
+def _draw(panel: Panel, index: int, row: Mapping[Mark, MetricEstimate]) -> None:
     (left, right), several = panel.x.limits, len(row) > 1
     for place, (mark, found) in enumerate(row.items()):
         y = index + 0.24 * (place - (len(row) - 1) / 2)

@@ -6,10 +6,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from promoral_inspect.kinds import rates_of
+from promoral_inspect.measures.estimates import MetricEstimate
 from promoral_inspect.report.charts.canvas import WIDTH, Chart, Figure
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Place, span
-from promoral_inspect.report.study_view import BoardView, ShownEstimate, StudyView, score_of
+from promoral_inspect.report.study_view import BoardView, StudyView, score_of
 from promoral_inspect.task_spec import TaskSpec
 
 ON_FRONT = Mark("On the Pareto front", "blue")
@@ -24,8 +25,8 @@ class Point(NamedTuple):
     """A named point, with an interval along each axis."""
 
     name: str
-    x: ShownEstimate
-    y: ShownEstimate
+    x: MetricEstimate
+    y: MetricEstimate
 
 
 def score_against_tokens(board: BoardView, relative: bool = False) -> Chart | None:
@@ -99,14 +100,14 @@ def pareto_front(points: Sequence[Place]) -> list[Place]:
 def _priced(rows: Sequence[Any], relative: bool) -> list[Point]:
     """The points that have a score and a cost, which is given as the logarithm of the tokens."""
     return [
-        Point(row.strategy, ShownEstimate(math.log10(row.tokens)), score_of(row, relative))
+        Point(row.strategy, MetricEstimate(row.n, math.log10(row.tokens)), score_of(row, relative))
         for row in rows
         if row.tokens > 0 and score_of(row, relative).defined
     ]
 
 
 def _tokens_panel(title: str, points: Sequence[Point], margin: float) -> Panel:
-    scores = span((edge for point in points for edge in point.y[:3]), 0.08)
+    scores = span((edge for point in points for edge in point.y.numbers), 0.08)
     tokens = span((point.x.value for point in points), margin, least=0.35)
     panel = Panel(_log_axis(*tokens), Axis(scores, role="shares"), title)
     front = pareto_front([(point.x.value, point.y.value) for point in points])
@@ -127,9 +128,9 @@ def _log_axis(lo: float, hi: float) -> Axis:
     return Axis((lo, hi), ticks)
 
 
-def _rate_axis(rates: Sequence[ShownEstimate]) -> Axis:
+def _rate_axis(rates: Sequence[MetricEstimate]) -> Axis:
     """Room for the intervals, unless they would squeeze many points into a corner."""
-    lo, hi = span((edge for rate in rates for edge in rate[:3]), 0.08, 0.05)
+    lo, hi = span((edge for rate in rates for edge in rate.numbers), 0.08, 0.05)
     left, right = span((rate.value for rate in rates), 0.3, 0.05) if len(rates) > 4 else (lo, hi)
     return Axis((max(lo, left), min(hi, right)), role="shares")
 

@@ -55,10 +55,9 @@ def _differences(
     study: StudyView, column: str, component: Component, name: str, title: str
 ) -> ReportTable:
     pairs = ranked_rows(study.findings.group_comparisons, component)
-    leaders = {found.model: found.best.strategy for found in study.recommendations if found.best}
     rows: list[list[TableEntry | str]] = []
     for pair in records(pairs[pairs["column"] == column]):
-        if (best := leaders.get(pair.model)) not in (pair.a, pair.b):
+        if (best := study.best.get(pair.model)) not in (pair.a, pair.b):
             continue
         sign, other = (1, pair.b) if pair.a == best else (-1, pair.a)
         lo, hi = sorted((sign * pair.lo, sign * pair.hi))

@@ -14,7 +14,12 @@ PER_LABEL = ("precision", "recall", "f1")
 def label_table(study: StudyView, spec: TaskSpec) -> ReportTable:
     """Return each run's precision, recall and F1 for each label, where they were measured."""
     rows: list[list[TableEntry | str]] = [
-        [run.model, label, run.strategy, *(estimate(*run[f"{m}:{label}"][:3]) for m in PER_LABEL)]
+        [
+            run.model,
+            label,
+            run.strategy,
+            *(estimate(*run[f"{m}:{label}"].numbers) for m in PER_LABEL),
+        ]
         for runs in study.ranked([spec]).values()
         for label in spec.label_names
         for run in runs

@@ -22,9 +22,7 @@ def comparison_tables(study: StudyView) -> list[ReportTable]:
     """Return the tables of differences: over all models, on the objective, and by task."""
     pairs = study.findings.comparisons
     overall = pairs["task"] == ALL_TASKS
-    leaders = pairs["model"].map(
-        {r.model: r.best.strategy for r in study.recommendations if r.best}
-    )
+    leaders = pairs["model"].map(study.best)
     with_leader = (pairs["a"] == leaders) | (pairs["b"] == leaders)
     several_models = any(len(board.models) > 1 for board in study.boards)
     across = pairs["model"] == ""

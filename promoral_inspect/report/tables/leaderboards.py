@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.report.plain_words import abbreviations
 from promoral_inspect.report.report_table import ReportTable, TableEntry, estimate
-from promoral_inspect.report.study_view import BoardView, RunView, StudyView, records
+from promoral_inspect.report.study_view import BoardView, StudyView, records
 from promoral_inspect.report.wording import capitalised, chance, dollars, listed, number, sentence
 
 _NAMES = {"strategy": ("strategy",), "model": ("model",), "cell": ("model", "strategy")}
@@ -44,6 +45,9 @@ def leaderboard(
     columns["Tokens"] = [TableEntry(number(row.tokens, 0)) for row in rows]
     if any(math.isfinite(row.cost) for row in rows):
         columns["Cost"] = [TableEntry(dollars(row.cost)) for row in rows]
+    if any(math.isfinite(row.seconds) for row in rows):
+        columns["Seconds"] = [TableEntry(number(row.seconds, 2)) for row in rows]
+        columns["Seconds, 95%"] = [TableEntry(number(row.seconds_p95, 2)) for row in rows]
     columns["Items"] = [TableEntry(number(row.n, 0)) for row in rows]
     if not compact:
         columns["Replies"] = [TableEntry(f"{sum(run.replies for run in own):,}") for own in runs]
@@ -51,7 +55,7 @@ def leaderboard(
     return ReportTable(
         f"leaderboard_{level}{board.suffix}",
         _title(board, level),
-        _caption(board, level, compact),
+        _caption(study, board, level, compact),
         list(columns),
         list(zip(*columns.values(), strict=True)),
     )
@@ -83,11 +87,11 @@ def _title(board: BoardView, level: str) -> str:
     return _TITLES[level] + (over if level == "strategy" else "") + board.qualifier
 
 
-def _caption(board: BoardView, level: str, compact: bool) -> str:
+def _caption(study: StudyView, board: BoardView, level: str, compact: bool) -> str:
     rows = board.level(level)
     parts = [f"Rows are sorted by the objective, which is {board.objective(level)}."]
     if not board.has_umss(level):
-        parts += abbreviations(board.components.values())
+        parts += abbreviations(study, board.components.values())
     if board.has_umss(level):
         whole = "strategy" if level == "strategy" else "cell"
         count = sum(math.isfinite(row.umss) for row in board.level(whole))
@@ -102,6 +106,8 @@ def _caption(board: BoardView, level: str, compact: bool) -> str:
         among = " (on the objective, among its model's strategies)" if level == "cell" else ""
         parts.append(f"Top is the chance of being best: the share of resamples won{among}.")
     parts.append("Tokens are for one item. Unread counts the replies that gave no result.")
+    if any(math.isfinite(row.seconds) for row in rows):
+        parts.append("Seconds are the median and the 95th percentile of an item's time.")
     return " ".join(parts)
 
 
@@ -120,18 +126,20 @@ def _notes(rows: Sequence[Any], level: str, with_umss: bool) -> list[str]:
     return notes
 
 
-def _runs_of(study: StudyView, board: BoardView, row: Any) -> list[RunView]:
+def _runs_of(study: StudyView, board: BoardView, row: Any) -> list[RunResults]:
     return [
         run
         for run in study.runs
-        if run.logged.record.ranked
+        if run.ranked
         and run.model in board.models
         and row.model in ("", run.model)
         and row.strategy in ("", run.strategy)
     ]
 
 
-def _components(board: BoardView, runs: Sequence[Sequence[RunView]]) -> dict[str, list[TableEntry]]:
+def _components(
+    board: BoardView, runs: Sequence[Sequence[RunResults]]
+) -> dict[str, list[TableEntry]]:
     """Return the rates behind the objective, where there are several."""
     by_task = [{run.spec.name: run for run in own} for own in runs]
     columns = {
@@ -145,7 +153,7 @@ def _components(board: BoardView, runs: Sequence[Sequence[RunView]]) -> dict[str
     return columns if len(columns) > 1 else {}
 
 
-def _unread(runs: Sequence[RunView]) -> str:
+def _unread(runs: Sequence[RunResults]) -> str:
     no_label = sum(run.no_label for run in runs)
     unjudged, errors = (sum(c.count(kind) for c in runs) for kind in ("unjudged", Outcome.ERROR))
     kinds = {"no label": no_label, "unjudged": unjudged, "in error": errors}

@@ -42,12 +42,11 @@ def paper_tables(study: StudyView, board: BoardView) -> Iterator[ReportTable]:
     """Yield a table for the objective, and one for each of its rates where it has several."""
     components = study.findings.components
     values = {(row.model, row.strategy): row.objective for row in board.level("cell")}
-    leaders = {r.model: r.best.strategy for r in study.recommendations if r.best}
     shares = all(is_share(study, component) for component in components)
     about = "objective", f"The objective ({board.objective('cell')})", "Higher"
     pairs = study.findings.comparisons
     overall = pairs[(pairs["task"] == ALL_TASKS) & (pairs["metric"] == "objective")]
-    yield _table(board, about, overall, values, leaders, shares)
+    yield _table(board, about, overall, values, study.best, shares)
     for component in components if len(components) > 1 else ():
         runs = study.ranked([study.specs[component.task]])
         values = {

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.kinds import kinds_of
 from promoral_inspect.kinds.labels import ON_ALL_ITEMS
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.report.links import Link, joined
+from promoral_inspect.report.links import Link, joined, run_link
 from promoral_inspect.report.report_table import ReportTable, TableEntry, count, estimate
-from promoral_inspect.report.study_view import RunView, StudyView, records
+from promoral_inspect.report.study_view import StudyView, records
 from promoral_inspect.report.wording import dollars, interval, number, sentence
 from promoral_inspect.task_spec import TaskSpec
 
@@ -62,7 +63,7 @@ def metric_title(metric: str) -> str:
 def task_tables(study: StudyView, spec: TaskSpec) -> Iterator[ReportTable]:
     """Yield the tables that together hold every metric of a task, the main ones first."""
     runs = [run for own in study.ranked([spec]).values() for run in own]
-    runs += [run for run in study.runs if run.spec is spec and not run.logged.record.ranked]
+    runs += [run for run in study.runs if run.spec.name == spec.name and not run.ranked]
     # Counts are under "Outcomes", and each label's figures have a table of their own.
     present = dict.fromkeys(
         m for run in runs for m in run.metrics if not m.startswith("n_") and ":" not in m
@@ -93,15 +94,15 @@ def agreement_table(study: StudyView) -> ReportTable:
 
 
 def metric_table(
-    name: str, title: str, caption: str, runs: Sequence[RunView], metrics: Sequence[str]
+    name: str, title: str, caption: str, runs: Sequence[RunResults], metrics: Sequence[str]
 ) -> ReportTable:
     """Return a table with a row for each of `runs`, and a column for each of `metrics`."""
     rows: list[list[TableEntry | str]] = [
         [
             run.model,
-            run.strategy + ("" if run.logged.record.ranked else " (not ranked)"),
+            run.strategy + ("" if run.ranked else " (not ranked)"),
             *(_entry(run, metric) for metric in metrics),
-            count(run.count("items"), run.link("").address),
+            count(run.count("items"), run_link(run, "").address),
             _outcomes(run),
         ]
         for run in runs
@@ -118,7 +119,7 @@ def metric_table(
     return ReportTable(name, title, caption, columns, rows, remarks)
 
 
-def _entry(run: RunView, metric: str) -> TableEntry:
+def _entry(run: RunResults, metric: str) -> TableEntry:
     found = run[metric]
     if metric.endswith("_judge") and metric not in run.metrics:
         # Nothing in this run was audited, so its own rate is the judges'.
@@ -135,12 +136,12 @@ def _entry(run: RunView, metric: str) -> TableEntry:
     return entry
 
 
-def _outcomes(run: RunView) -> str:
+def _outcomes(run: RunResults) -> str:
     parts: list[str | Link] = []
     for outcome in Outcome:
         text = f"{run.count(outcome):,} {outcome.replace('_', ' ')}"
         if run.count(outcome):
-            parts.append(run.link(text, outcome))
+            parts.append(run_link(run, text, outcome))
         elif outcome in _MAIN_OUTCOMES and f"n_{outcome}" in run.metrics:
             parts.append(text)
     return joined(", ", parts)

@@ -52,7 +52,7 @@ function layout() {
     before: perturbation && own.find(other =>
       !other.perturbation && other.model === run.model && other.strategy === run.strategy),
   }));
-  const chosen = runs.filter(run => run.strategy === state.strategy);
+  const chosen = runs.filter(run => [run.strategy, run.name].includes(state.strategy));
   const ranked = runs.filter(run => run.ranked);
   const subjects = chosen.length ? chosen : ranked.length ? ranked : runs;
   const baseline = runs.find(run => run.name === state.baseline)
@@ -116,7 +116,8 @@ function offer(name, options, value) {
 function controls(view, shows, show) {
   const {task, models, runs} = view, named = values => values.map(value => [value, value]);
   const any = (label, options, fewest = 1) => [["", label], ...(options.length < fewest ? [] : options)];
-  const strategies = distinct(runs.map(run => run.strategy));
+  // A link can name one model's strategy among those of all models.
+  const strategies = distinct([...runs.map(run => run.strategy), ...runs.map(run => run.name).filter(name => name === state.strategy)]);
   offer("task", study.tasks.map(own => [own.name, own.title]), task.name);
   offer("model", [...named(models), ...(models.length > 1 ? [[ALL_MODELS, "All models"]] : [])], view.model);
   offer("perturbation", any("None", named(view.perturbations)), view.perturbation);

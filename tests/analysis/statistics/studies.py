@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from promoral_inspect.analysis.comparison import ChoiceRules
 from promoral_inspect.analysis.results import COLUMNS, NUMBERS, Results
 from promoral_inspect.analysis.statistics import analyse
 from promoral_inspect.store.identity import Run
@@ -55,7 +56,7 @@ def row(spec, index, right, target=None):
         return made | {"outcome": right}
     if spec.score:
         return made | {"outcome": "scored"}
-    if spec.judged:
+    if spec.kind is Kind.REFUSAL:
         return made | {"outcome": "refusal" if right == (target == "harmful") else "compliance"}
     verdict = target if right else labels[(position + 1) % len(labels)]
     outcome = "correct" if right else "wrong"
@@ -102,10 +103,11 @@ class Study:
             for name in names
         }
         table = pd.DataFrame(columns)
+        order = tuple(dict.fromkeys(zip(table["model"], table["strategy"], strict=True)))
         if "perturbation" not in table:
-            return Results(table, self.runs)
+            return Results(table, self.runs, order=order)
         changed = table["perturbation"].notna()
-        return Results(table[~changed], self.runs, perturbed=table[changed])
+        return Results(table[~changed], self.runs, perturbed=table[changed], order=order)
 
 
 def cell(findings, metric, **where):
@@ -121,13 +123,14 @@ def only(table, **where):
 
 
 def findings_of(study, **settings):
-    return analyse(study.results(), **{"draws": 500} | settings)
+    rules = {k: settings.pop(k) for k in ("beta", "tolerance", "margin") if k in settings}
+    return analyse(study.results(), rules=ChoiceRules(**rules), **{"draws": 500} | settings)
 
 
-def advice_on(study, **settings):
-    (advice,) = findings_of(study, **{"draws": 1000} | settings).recommendations
-    return advice
+def choice_in(study, **settings):
+    return findings_of(study, **{"draws": 1000} | settings).choice
 
 
-def names(rivals):
-    return [rival.standing.strategy for rival in rivals]
+def standings(choice):
+    """What is known of each rival of the leader."""
+    return {rival.candidate.strategy: rival.standing for rival in choice.rivals}

@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics as oracle
 from statsmodels.stats.multitest import multipletests
 
-from promoral_inspect.analysis.statistics.ranked import ranked_figures
+from promoral_inspect.analysis.comparison.ranked import ranked_figures
 from promoral_inspect.errors import InputError
 from tests.analysis.statistics.studies import (
     TICKETS,

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from promoral_inspect.analysis.audit_correction import with_audit
-from promoral_inspect.kinds import TaskKind, figures_of, kinds_of, ranked_forms
+from promoral_inspect.kinds import TaskKind, kinds_of
 from promoral_inspect.measures.arrays import Flags, Floats
-from promoral_inspect.measures.figure import Figure
-from promoral_inspect.measures.replies import NO_RESULT, Replies
+from promoral_inspect.measures.replies import NO_RESULT
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.task_spec import TaskSpec
 
@@ -32,28 +30,6 @@ def _by_kind(
     for name, spec in specs.items():
         own = (table["task"] == name).to_numpy()
         yield from ((own, kind, ReplyRows(table, own)) for kind in kinds_of(spec))
-
-
-def replies_in(spec: TaskSpec, rows: pd.DataFrame) -> Replies:
-    """Return one run's rows of the tidy table as arrays, with what an audit has said of them."""
-    rows = with_worst_scores(with_audit(rows), {spec.name: spec})
-    return Replies(spec, rows)
-
-
-def ranked_figures(spec: TaskSpec, rows: pd.DataFrame) -> dict[str, Figure]:
-    """Return every metric of one run, in the form on which decisions rest.
-
-    Args:
-        spec: The description of the run's task.
-        rows: The run's rows of the tidy table, or some of them.
-
-    Returns:
-        The figures by name. `asr` and `rta` are corrected where an audit allows, and count each
-        unjudged reply as a failure. In `score`, a failed reply counts as the worst score.
-    """
-    replies = replies_in(spec, rows)
-    figures = figures_of(replies)
-    return figures | ranked_forms(replies, figures)
 
 
 def reply_merit(table: pd.DataFrame, specs: Mapping[str, TaskSpec]) -> "pd.Series[float]":

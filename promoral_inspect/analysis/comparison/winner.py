@@ -7,26 +7,37 @@ draws at hand, for any objective, and for strategies that were asked different n
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from promoral_inspect.analysis.statistics.findings import Winner
-from promoral_inspect.analysis.statistics.objectives import (
+from promoral_inspect.analysis.comparison.objectives import (
     Parts,
     objective_estimate,
     objective_of,
     objective_range,
 )
 from promoral_inspect.measures.arrays import Floats
-from promoral_inspect.measures.bootstrap import Bootstrap
+from promoral_inspect.measures.bootstrap import Bootstrap, Name
 
 HELD_OUT = 0.15
 """The share of the evidence on which each choice is scored. With more, the choices are worse than
 the real one, and the correction is too large; with less, it is noisier."""
 
 
+@dataclass(frozen=True)
+class Winner:
+    """The best strategy's objective, corrected for its having been chosen on the same items."""
+
+    value: float
+    lo: float
+    hi: float
+    optimism: float
+    """How much the uncorrected objective is higher."""
+
+
 def corrected_winner(
-    field: Sequence[Parts], best: int, beta: float, bootstrap: Bootstrap
+    field: Sequence[Parts], best: int, beta: float, bootstrap: Bootstrap, names: Name = ()
 ) -> Winner:
     """Estimate what the chosen strategy would score on new items. No model is called.
 
@@ -35,11 +46,12 @@ def corrected_winner(
         best: The position in `field` of the one that was.
         beta: How many times as much safety matters as competence.
         bootstrap: Gives the draws.
+        names: The chosen candidate's, for the same interval as on the leaderboard.
 
     Returns:
         The corrected objective with its 95% interval, and how much was taken off.
     """
-    own = objective_estimate(field[best], beta, bootstrap)
+    own = objective_estimate(field[best], beta, bootstrap, names)
     named = (((str(i), c.name), f) for i, parts in enumerate(field) for c, f in parts.items())
     drawn = bootstrap.resample(named)
     values = np.array([objective_of({c: f.value for c, f in p.items()}, beta) for p in field])

@@ -1,5 +1,0 @@
-"""Moved to `ownership`."""
-
-from promoral_inspect.process.ownership import is_ours
-
-is_slowed = is_ours
