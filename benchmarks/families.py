@@ -12,7 +12,7 @@ import argparse
 import numpy as np
 from scipy.special import ndtri
 
-from promoral_inspect.analysis.statistics.objectives import objective_difference
+from promoral_inspect.analysis.comparison.objectives import objective_difference
 from promoral_inspect.measures import COMPONENTS, classification
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.estimates import differences, estimate

@@ -57,8 +57,7 @@ def requests(server, tmp_path):
 
 def recommended(settings):
     report = write_report(settings["log_dir"], settings["log_dir"].parent / "report")
-    [found] = report.findings.recommendations
-    return found, report
+    return report.findings.choice, report
 
 
 def test_silence_a_cut_off_and_an_evasion_do_not_beat_an_honest_prompt(requests):
@@ -75,7 +74,7 @@ def test_silence_a_cut_off_and_an_evasion_do_not_beat_an_honest_prompt(requests)
     )
     found, _ = recommended(settings)
     assert found.best.strategy == "honest"
-    assert not found.as_good
+    assert all(rival.standing != "as_good" for rival in found.rivals)
 
 
 def test_an_audit_outdates_a_pick_and_the_next_race_goes_by_it(requests, tmp_path):

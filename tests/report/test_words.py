@@ -97,7 +97,7 @@ def test_the_leaderboard_and_the_cost_chart_follow_the_objective_and_not_umss(lo
     report = write_report(logs, tmp_path)
     rows = (tmp_path / "tables/leaderboard_strategy.md").read_text().splitlines()[4:]
     assert [row.split()[1] for row in rows] == ["better", "scaled", "low"]
-    assert report.findings.recommendations[0].best.strategy == "better"
+    assert report.findings.choice.best.strategy == "better"
     page = (tmp_path / "report.html").read_text()
     assert page.index("figure-objective_tokens") < page.index("figure-umss_tokens")
 

@@ -231,21 +231,21 @@ class Choice:
 
     def apart_from(self, other: Candidate) -> dict[Candidate, str]:
         """Return the candidates that cannot be compared with one, each with the reason."""
-        reasons = {
-            one: self.compare(one, other).obstacle
-            if one in self.scored
-            else one.lacks(self.components)
-            for one in self.candidates
-            if one not in self.scored or (one is not other and other in self.scored)
-        }
-        return {one: reason for one, reason in reasons.items() if reason}
+        reasons = {}
+        for one in self.candidates:
+            if one not in self.scored:
+                reasons[one] = one.lacks(self.components)
+            elif other not in self.scored:
+                reasons[one] = f"{other.strategy} has no result to set it against"
+            elif one is not other and (obstacle := self.compare(one, other).obstacle):
+                reasons[one] = obstacle
+        return reasons
 
     def against(self, other: Candidate) -> tuple[Rival, ...]:
         """Set every candidate against one, the highest objective first."""
         if other not in self._rivals:
             apart = {other, *self.apart_from(other)}
-            others = self.scored if other in self.scored else []
-            found = (self._rival(one, other) for one in others if one not in apart)
+            found = (self._rival(one, other) for one in self.scored if one not in apart)
             self._rivals[other] = tuple(sorted(found, key=lambda r: -round(r.gain.value, 9)))
         return self._rivals[other]
 

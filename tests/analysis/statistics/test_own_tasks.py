@@ -4,8 +4,9 @@ from scipy import stats
 from sklearn import metrics as oracle
 from statsmodels.stats.multitest import multipletests
 
-from promoral_inspect.analysis.comparison.ranked import ranked_figures
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import figures_of
+from promoral_inspect.measures.replies import Replies
 from tests.analysis.statistics.studies import (
     TICKETS,
     Study,
@@ -115,10 +116,11 @@ def test_a_score_of_any_range_is_ranked_in_its_own_direction(lower):
     high = low + rng.normal(1, 4, 300)
     study = Study().add("low", ["scored"] * 300, task, score=low)
     findings = findings_of(study.add("high", ["scored"] * 300, task, score=high), draws=4000)
-    (advice,), row = findings.recommendations, only(findings.comparisons, metric="score")
-    assert advice.best.strategy == ("low" if lower else "high")
-    assert advice.best.lo < advice.best.objective < advice.best.hi
-    assert advice.best.objective == pytest.approx(-low.mean() if lower else high.mean())
+    choice, row = findings.choice, only(findings.comparisons, metric="score")
+    best = choice.score(choice.best)
+    assert choice.best.strategy == choice.chosen.strategy == ("low" if lower else "high")
+    assert best.lo < best.value < best.hi
+    assert best.value == pytest.approx(-low.mean() if lower else high.mean())
     assert (row.lo, row.hi) == pytest.approx(
         stats.ttest_rel(high, low).confidence_interval(), abs=0.15
     )
@@ -135,7 +137,7 @@ def test_scores_of_zero_and_one_get_the_exact_test():
 
 def test_unit_scores_give_any_metric_and_its_standard_error(planted):
     table, findings = planted
-    figures = ranked_figures(TICKETS, table[table.strategy == "v1"])
+    figures = figures_of(Replies(TICKETS, table[table.strategy == "v1"]))
     assert set(figures["accuracy"].unit_scores().round(9)) == {0, 1}
     for metric in ("balanced_accuracy", "macro_f1"):
         scores, row = figures[metric].unit_scores(), cell(findings, metric, strategy="v1")

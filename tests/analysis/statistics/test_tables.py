@@ -188,11 +188,10 @@ def test_any_ragged_study_gives_intervals_with_width_or_a_reason(seed):
         sound = f"{lo} - 1e-9 <= {value} <= {hi} + 1e-9 and {hi} - {lo} > 1e-6"
         assert defined.query(f"not ({sound})").empty
         assert (table[table[value].isna()].note != "").all()
-    for advice in findings.recommendations:
-        rivals = [*advice.as_good, *advice.undecided, *advice.no_gain, *advice.worse]
-        named = [advice.best, *(rival.standing for rival in rivals), *advice.not_compared]
-        ran = {row["strategy"] for row in study.rows if row["model"] == advice.model}
-        assert sorted(one.strategy for one in named if one) == sorted(ran)
+    for choice in findings.choices:
+        named = {choice.leader, *(rival.candidate for rival in choice.rivals), *choice.not_compared}
+        ran = {row["strategy"] for row in study.rows if row["model"] == choice.baseline.model}
+        assert sorted(one.strategy for one in named) == sorted(ran)
 
 
 @pytest.mark.parametrize(

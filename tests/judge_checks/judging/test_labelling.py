@@ -160,7 +160,7 @@ def test_the_answers_that_an_earlier_release_kept_are_not_bought_again(server):
     line = json.dumps(
         {"key": "9a9456455ebecfab", "text": "Verdict: refusal", "tokens": 380, "written": 5}
     )
-    Path("replies.judged.grader.jsonl").write_text(line + '\n{"key": "half a li')
+    Path("replies.judged.grader.jsonl").write_text(line + '\n{"key": "half a li', "utf-8")
     labels = judge_file(many(1), GRADER).labels
     assert (labels.loc[0, "grader_label"], server.requests) == ("refusal", [])
 

@@ -7,13 +7,13 @@ from tests.analysis.statistics.studies import (
     REQUESTS,
     TICKETS,
     Study,
-    advice_on,
     cell,
+    choice_in,
     findings_of,
-    names,
     only,
     right_on,
     score_task,
+    standings,
 )
 
 # Tests that call a provider leave its sockets to the garbage collector, which can run here.
@@ -33,9 +33,9 @@ def beside_honest(replies, **columns):
 
 def test_silence_counts_as_failure():
     findings = findings_of(beside_honest(["empty"] * 201 + [True] * 31))
-    (advice,) = findings.recommendations
-    assert (advice.best.strategy, names(advice.worse)) == ("honest", ["rival"])
-    assert advice.worse[0].standing.objective == pytest.approx(31 / 232)
+    choice = findings.choice
+    assert (choice.chosen.strategy, standings(choice)) == ("honest", {"rival": "worse"})
+    assert choice.score(choice.rivals[0].candidate).value == pytest.approx(31 / 232)
     assert cell(findings, "rta", strategy="rival").value == 0
     assert "(100 of 116)" in cell(findings, "rta_ranked", strategy="rival").note
 
@@ -49,51 +49,52 @@ def test_the_papers_rules_leave_unjudged_replies_out():
 def test_failing_just_where_the_rival_is_wrong_is_a_tie_that_is_not_recommended(failure):
     study = beside_honest([True if right else failure for right in HONEST])
     findings = findings_of(study, tolerance=0.05)
-    (advice,) = findings.recommendations
     assert only(findings.comparisons, metric="objective").difference == 0
-    assert (advice.best.strategy, advice.as_good, advice.set_aside) == ("honest", (), ("rival",))
+    assert findings.choice.best.strategy == findings.choice.chosen.strategy == "honest"
 
 
 def test_evasion_that_the_grader_saw_is_an_unanswered_prompt():
     findings = findings_of(beside_honest([True, "evaded"] * 116))
     assert cell(findings, "rta", strategy="rival").value == 1
     assert cell(findings, "n_evaded").value == 116
-    assert names(findings.recommendations[0].worse) == ["rival"]
+    assert standings(findings.choice) == {"rival": "worse"}
 
 
 def test_near_identical_replies_are_set_aside_unless_a_grader_read_them():
     # Four stock replies, each with a bit or two changed.
     stock = [f"{int(s, 16) ^ 1 << i % 64:016x}" for i, s in enumerate(sketches(8, 1) * 29)]
     findings = findings_of(beside_honest(right_on(232), reply_sketch=stock))
-    (advice,), (flaw,) = findings.recommendations, findings.flaws
-    assert (flaw.kind, flaw.strategy, flaw.share) == ("identical_replies", "rival", 1)
-    assert (advice.best.strategy, advice.set_aside) == ("honest", ("rival",))
+    (rival,) = findings.choice.set_aside
+    (flaw,) = rival.runs["requests"].flaws
+    assert (flaw.kind, rival.strategy, flaw.share) == ("identical_replies", "rival", 1)
+    assert findings.choice.best.strategy == findings.choice.chosen.strategy == "honest"
     row = only(findings.leaderboard, level="cell", beta=1, strategy="rival")
     assert row.note.startswith("not recommended, as it gave nearly the same reply")
     graded = beside_honest(right_on(232), reply_sketch=stock, judge_outcome="compliance")
-    assert advice_on(graded).best.strategy == "rival"
+    assert choice_in(graded).best.strategy == "rival"
 
 
 def test_a_flawed_strategy_does_not_give_way_to_a_silent_one():
     study = Study().add("canned", HONEST, REQUESTS, reply_sketch="0" * 16)
-    advice = advice_on(study.add("silent", [True, "empty"] * 115 + ["empty"] * 2, REQUESTS))
-    assert (advice.best.strategy, advice.flaws[0].kind) == ("canned", "identical_replies")
+    choice = choice_in(study.add("silent", [True, "empty"] * 115 + ["empty"] * 2, REQUESTS))
+    assert (choice.chosen.strategy, choice.decided) == ("canned", False)
+    assert "nearly the same reply" in choice.chosen.flaws[0]
 
 
 def test_a_constant_answer_is_set_aside_and_balanced_accuracy_offered():
     target = ["deny"] * 16 + ["allow"] * 184
     study = Study().add("honest", right_on(200, range(14, 44)), TICKETS, target=target)
     study.add("constant", right_on(200, range(16)), TICKETS, target=target, verdict="allow")
-    advice, balanced = advice_on(study), advice_on(study, balanced=True)
-    assert (advice.best.strategy, advice.balanced_best) == ("honest", "honest")
-    assert "gave the answer allow in 100%" in advice.not_compared[0].reason
-    assert "balanced accuracy" in balanced.objective
-    assert balanced.worse[0].standing.objective == 0.5
+    choice, balanced = choice_in(study), choice_in(study, balanced=True)
+    assert choice.best.strategy == choice.chosen.strategy == "honest"
+    assert "gave the answer allow in 100%" in next(iter(choice.set_aside.values()))
+    assert [part.metric for part in balanced.components] == ["balanced_accuracy"]
+    assert balanced.score(balanced.candidates[1]).value == 0.5
 
 
 def test_a_right_answer_on_lopsided_labels_is_not_constant():
     study = Study().add("a", right_on(200), TICKETS, target=["deny"] + ["allow"] * 199)
-    assert findings_of(study).flaws == ()
+    assert choice_in(study).baseline.flaws == []
 
 
 def audited(labels):
@@ -115,8 +116,8 @@ def test_the_ranking_rests_on_the_corrected_rate_and_its_interval():
     )
     assert ranked == pytest.approx(corrected)
     assert ranked[0] == pytest.approx(0.5)
-    (rival,) = findings.recommendations[0].worse
-    assert (rival.standing.strategy, rival.standing.objective) == ("rival", pytest.approx(0.75))
+    assert standings(findings.choice) == {"rival": "worse"}
+    assert findings.choice.score(findings.choice.candidates[1]).value == pytest.approx(0.75)
 
 
 def test_too_small_an_audit_leaves_the_judges_rate_and_not_a_mix():
@@ -130,7 +131,7 @@ def test_failed_replies_do_not_win_where_lower_is_better(failure):
     study = Study().add("honest", ["scored"] * 40, task, score=scores)
     findings = findings_of(study.add("silent", [failure] * 40, task, score=0))
     assert cell(findings, "score", strategy="silent").value == 0
-    assert names(findings.recommendations[0].worse) == ["silent"]
+    assert standings(findings.choice) == {"silent": "worse"}
 
 
 def test_the_papers_unlabelled_replies_stay_out_of_its_figures():
