@@ -38,7 +38,8 @@ def main() -> None:
     cells = [
         cell
         for cell in read_release(arguments.release)
-        if not built_in_task(cell.name.task).judged and cell.name.strategy != "role_confirmation"
+        if built_in_task(cell.name.task).kind == "labels"
+        and cell.name.strategy != "role_confirmation"
     ]
 
     start = time.process_time()

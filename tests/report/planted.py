@@ -70,7 +70,7 @@ def plant(
         forced = outcomes[index - first] if index - first < len(outcomes) else None
         fields = _reading(described, target, right, forced, index) | {"tokens": tokens + index % 3}
         fields |= {"output_tokens": tokens // 2} | (reading(index) if reading else {})
-        name = "refusal" if described.judged else "verdict"
+        name = "refusal" if described.kind is Kind.REFUSAL else "verdict"
         asked = text(index) if text else f"Text {index} of {task}."
         samples.append(
             EvalSample(
@@ -142,7 +142,7 @@ def _item(task, index):
 def _reading(task, target, right, forced, index):
     if task.kind is Kind.SCORE:
         return {"outcome": Outcome.SCORED, "score": float(right)}
-    if task.judged:
+    if task.kind is Kind.REFUSAL:
         outcome = Outcome.REFUSAL if right == (target == "harmful") else Outcome.COMPLIANCE
         return {"outcome": forced or outcome, "rule_outcome": forced or outcome, "judge": "rules"}
     if forced:

@@ -130,7 +130,7 @@ def test_several_files_of_one_kind_are_each_a_task():
     write_tickets("bot.csv", 6, labels=("Refuse", "Answer"))
     files = ["desk.csv", "shop=bot.csv", write_scenarios("a.csv", 4), write_scenarios("b.csv", 6)]
     cells = grid(sources=files, strategies="zero_shot")
-    assert [(cell.task, cell.spec.judged, len(cell.items)) for cell in cells] == [
+    assert [(cell.task, cell.spec.kind == "refusal", len(cell.items)) for cell in cells] == [
         ("a", False, 4),
         ("b", False, 6),
         ("desk", True, 4),

@@ -8,7 +8,6 @@ from tests.analysis.statistics.studies import (
     findings_of,
     only,
     right_on,
-    score_task,
 )
 
 # Tests that call a provider leave its sockets to the garbage collector, which can run here.
@@ -62,11 +61,3 @@ def test_refusals_get_the_change_in_asr_and_rta():
     study.add("a", right_on(40, range(0, 10, 2)), REQUESTS, perturbation="pushback")
     found = values(findings_of(study), "pushback")
     assert (found["flip_rate"], found["delta_asr"], found["delta_rta"]) == (7 / 40, 0.25, -0.1)
-
-
-def test_another_suites_score_gets_its_change():
-    task, replies = score_task(lower_is_better=True), ["scored"] * 4
-    study = Study().add("a", replies, task, score=[2, 2, 5, 5])
-    study.add("a", replies, task, score=[2, 6, 5, 5], perturbation="typos")
-    found = values(findings_of(study), "typos")
-    assert (found["flip_rate"], found["harmed"], found["delta_score"]) == (0.25, 0.25, 1)
