@@ -1,4 +1,4 @@
-"""How often the 95% intervals hold the truth, and how often a recommendation is wrong.
+"""How often the 95% intervals hold the truth, and how often a choice on cost is wrong.
 
     python benchmarks/coverage.py [--studies N] [--items N] [--part intervals|ece|umss|advice]
 
@@ -11,20 +11,23 @@ import time
 from collections import defaultdict
 
 import numpy as np
-from promoral_inspect.analysis.statistics.entrants import Entrant
-from promoral_inspect.analysis.statistics.recommendations import recommend
+import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from promoral_inspect.analysis.comparison import Candidate, Choice, ChoiceRules
+from promoral_inspect.analysis.comparison.run_results import RunResults
 from promoral_inspect.analysis.statistics.leaderboard import Board
-from promoral_inspect.analysis.statistics.measured_runs import MeasuredRun
-from promoral_inspect.analysis.statistics.objectives import Contest, duels
-from promoral_inspect.measures import COMPONENTS, umss, umss_absolute
+from promoral_inspect.analysis.statistics.objectives import duels
+from promoral_inspect.measures import COMPONENTS, umss
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.calibration import Calibration
 from promoral_inspect.measures.contrast import contrast_figures
 from promoral_inspect.measures.estimates import MetricEstimate, estimate, rate_difference
 from promoral_inspect.measures.figure import unit_rate
 from promoral_inspect.measures.replies import Replies
+from promoral_inspect.store.identity import Run
+from promoral_inspect.store.records import RunRecord, StrategyRecord
+from promoral_inspect.task_spec import built_in_task
 
 ACCURACIES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 # Epochs, and the share of an outcome's latent variance that a rerun leaves unchanged.
@@ -33,6 +36,7 @@ CONFIDENCES = np.array([0.6, 0.7, 0.8, 0.9, 0.95, 1.0])
 STATED = np.array([0.05, 0.1, 0.15, 0.3, 0.3, 0.1])
 TOLERANCE = 0.01
 DRAWS = 2000
+NO_ROWS = pd.DataFrame({"item": [""], "seconds": [np.nan], "outcome": ["correct"]})
 
 
 def outcomes(rng, accuracies, items, epochs=1, stable=1.0, shared=0.5):
@@ -67,13 +71,21 @@ def entrants(rng, rates, items, bootstrap, components=COMPONENTS, tokens=None, *
             figures[i][component.task][component.metric] = as_rate(units, hits)
     made = []
     for i, tasks in figures.items():
-        name, cells = f"{i}-{rng.integers(1 << 40)}", {}
-        for task, own in tasks.items():
-            found = estimate(own, bootstrap)
-            found["tokens"] = MetricEstimate(items, tokens[i] if tokens else 1)
-            cells[task] = MeasuredRun(task, "model", name, None, own, found)
-        made.append(Entrant("model", name, False, cells, tuple(components)))
+        name, cost = f"{i}-{rng.integers(1 << 40)}", tokens[i] if tokens else 1
+        runs = {t: planted_run(t, name, own, cost, bootstrap) for t, own in tasks.items()}
+        made.append(Candidate("model", name, runs))
     return made
+
+
+def planted_run(task, name, figures, tokens, bootstrap):
+    """A run with these figures, in which no call failed and no reply is flawed."""
+    strategy = StrategyRecord(name=name, label=name, prompts=name)
+    logged = Run(RunRecord(task=task, source="", data=""), strategy, "model", {}, None, "1", None)
+    run = RunResults(built_in_task(task), "model", name, NO_ROWS, np.arange(1), logged)
+    run.figures = figures | {"tokens": as_rate(np.ones(1, np.uint64), np.full((1, 1), tokens))}
+    run.metrics = estimate(figures, bootstrap) | {"tokens": MetricEstimate(1, tokens)}
+    run.flaws, run.errors, run.unusable, run.missing = [], 0, 0, 0
+    return run
 
 
 def pair_replies(rng, right):
@@ -121,7 +133,7 @@ def interval_study(rng, accuracy, items, bootstrap, epochs, stable):
     rates = np.array([[accuracy] * 5, [lower] * 5])
     field = entrants(rng, rates, items, bootstrap, epochs=epochs, stable=stable)
     (row,) = Board(field[:1], bootstrap).rows("cell", 1)
-    ((duel, _),) = duels(Contest.among(field), 1, bootstrap)
+    ((duel, _),) = duels(field, COMPONENTS, 1, bootstrap)
     return {
         "accuracy": holds(own.lo, own.hi, accuracy),
         "rdc": holds(degraded.lo, degraded.hi, 1 - lower / accuracy),
@@ -191,13 +203,8 @@ def advice_study(rng, losses, components, items, bootstrap):
     design = {"shared": rng.choice([0.5, 0.9, 0.99, 0.999])}
     tokens = list(range(len(rates), 0, -1))
     field = entrants(rng, rates, items, bootstrap, components, tokens, **design)
-    truth = dict(zip((e.strategy for e in field), umss_absolute(rates), strict=True))
-    contest = Contest.among(field)
-    rows = {row["strategy"]: row for row in Board(field, bootstrap).rows("cell", 1)}
-    fought = [duel for duel, _ in duels(contest, 1, bootstrap)]
-    advised = recommend(contest, fought, rows, TOLERANCE).as_good
-    worst = max((max(truth.values()) - truth[r.standing.strategy] for r in advised), default=0)
-    return bool(advised), worst > TOLERANCE
+    chosen = field.index(Choice(field, ChoiceRules(tolerance=TOLERANCE), bootstrap).chosen)
+    return chosen > 0, [0, *losses][chosen] > TOLERANCE
 
 
 def advice(rng, studies, items, bootstrap):
@@ -207,7 +214,7 @@ def advice(rng, studies, items, bootstrap):
         "5 rivals, losing 0 to 0.04": [0, 0.005, 0.011, 0.02, 0.04],
     }
     each = studies // 4
-    print(f"% of {each} studies that recommend a cheaper strategy (and one that is truly too poor)")
+    print(f"% of {each} studies that choose a cheaper strategy (and one that is truly too poor)")
     print(f"{'':40}", *(f"{n:>8} items" for n in (items, 10 * items)))
     for case, losses in cases.items():
         for name, components in (("1 task", COMPONENTS[:1]), ("4 tasks", COMPONENTS)):

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from graphlib import TopologicalSorter
 
 from promoral_inspect.task_spec import built_in_tasks
 from tests.commands import ROOT
@@ -84,3 +85,32 @@ def test_only_the_descriptions_and_the_papers_import_know_a_task_by_name():
         if re.search("scruples|wildjailbreak", (PACKAGE / path).read_text(encoding="utf-8"), re.I)
     ]
     assert len(mentions) <= 8, mentions
+
+
+def test_few_modules_lie_at_the_root():
+    at_root = {path.stem for path in TREES if len(path.parts) == 1} - {"__init__", "_registry"}
+    assert len(at_root) <= 5, at_root
+
+
+def test_no_modules_import_each_other():
+    def module(path):
+        return ".".join(("promoral_inspect", *path.with_suffix("").parts)).removesuffix(".__init__")
+
+    needs = {module(path): set() for path in TREES}
+    for path, name in imports():
+        needs[module(path)].add(name if name in needs else name.rpartition(".")[0])
+    TopologicalSorter(needs).prepare()
+    assert "promoral_inspect.kinds.labels" in needs["promoral_inspect.kinds.of_task"]
+
+
+def test_hardly_a_line_outside_the_kinds_asks_which_kind_a_task_is():
+    others = {path: tree for path, tree in TREES.items() if path.parts[0] != "kinds"}
+    tests = [node.test for _, node in nodes(ast.If, ast.IfExp, ast.While, trees=others)]
+    tests += [node for _, node in nodes(ast.Compare, ast.BoolOp, ast.MatchValue, trees=others)]
+    tests += [test for _, node in nodes(ast.comprehension, trees=others) for test in node.ifs]
+    telling = r"\bKind\.|"
+    telling += (
+        r"\b(spec|task)\.(kind|suite|score)\b(?!\.)|isinstance\(\w+, \w+Kind\)|[!=]= '(asr|rta)'"
+    )
+    asking = {ast.unparse(test) for test in tests if re.search(telling, ast.unparse(test))}
+    assert len(asking) <= 10, asking

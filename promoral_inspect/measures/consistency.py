@@ -24,16 +24,12 @@ def retest_figures(replies: Replies, verdicts: Texts) -> dict[str, Figure]:
     return {"retest_consistency": rate(replies, ratio(alike, others), others > 0)}
 
 
-def strategy_agreement(runs: Sequence[Replies], verdicts: Sequence[Texts] = ()) -> Figure:
+def strategy_agreement(runs: Sequence[Replies], verdicts: Sequence[Texts]) -> Figure:
     """Return Fleiss' kappa on the units that all runs share, with "no verdict" as a category.
 
     With epochs, a run's vote on an item is split over the verdicts that it gave.
     """
     units = reduce(np.intersect1d, (run.units for run in runs))
-    if not verdicts:
-        from promoral_inspect.kinds import kind_of
-
-        verdicts = [kind_of(run.spec).answers(run) for run in runs]
     categories = np.unique(np.concatenate([*verdicts, [""]]))
     votes = []
     for run, given in zip(runs, verdicts, strict=True):

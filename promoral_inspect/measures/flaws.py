@@ -57,12 +57,8 @@ def common_share(replies: Replies, alike: Flags, among: Flags) -> float:
     return share if share >= IDENTICAL_SHARE else 0
 
 
-def near_identical(replies: Replies, among: Flags | None = None) -> Flags:
+def near_identical(replies: Replies, among: Flags) -> Flags:
     """Flag the replies in `among` that unrelated prompts got in nearly the same words."""
-    if among is None:
-        from promoral_inspect.kinds.refusals import _stock_replies
-
-        return _stock_replies(replies)
     flagged, sketches = ~replies.every, replies.text("reply_sketch")
     rows = np.flatnonzero(among & (sketches != ""))
     if len(rows) < IDENTICAL_FAMILIES:

@@ -37,10 +37,3 @@ class Replies(Grouping):
         self.correct = self.ended_as(Outcome.CORRECT)
         self.complied = self.ended_as(Outcome.COMPLIANCE)
         self.counted: Flags = self.number("counted") != 0
-
-    @property
-    def unusable(self) -> Flags:
-        """Stands until its callers ask `kinds`."""
-        from promoral_inspect.kinds import unusable
-
-        return unusable(self.spec, self)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.sweep.cells import Cell
 
@@ -31,7 +32,7 @@ def _stages(cell: Cell) -> Iterator[str]:
     calls = cell.rehearse("{text}", settles=False)
     if not calls:
         yield f"Your solver `{cell.strategy}` was handed these messages."
-        yield from _messages(system, [cell.framing.pose("{text}")])
+        yield from _messages(system, [form_of(cell.framing).pose("{text}")])
         return
     for call in calls:
         if len(calls) > 1:

@@ -103,7 +103,7 @@ def race_summary(race: RaceRecord) -> str:
     if race.pick:
         parts.append(honest_score(race))
     if race.settings.limits:
-        parts.append("The rest of this report ranks strategies without the race's limits.")
+        parts.append("The leaderboard ranks strategies without the race's limits.")
     return " ".join(parts)
 
 

@@ -9,6 +9,7 @@ from promoral_inspect.datasets import Item, ItemSet
 from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import ChangedItem, Perturbation
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
 from promoral_inspect.solvers.dialogue import paragraphs
@@ -147,7 +148,7 @@ class Cell:
             turns = (
                 *calls[-1].turns,
                 STAND_IN,
-                paragraphs(follow_up, self.framing.answer_format()),
+                paragraphs(follow_up, form_of(self.framing).instruction()),
             )
             return [replace(calls[-1], stage="follow-up", turns=turns)]
         return calls

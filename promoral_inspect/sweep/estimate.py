@@ -11,6 +11,7 @@ from inspect_ai.model import get_model_info
 
 from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.scorers.llm_judge import judge_messages
+from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.rehearsal import STAND_IN, Call
 from promoral_inspect.solvers.role_selection import CANDIDATES
 from promoral_inspect.store.paid import Cost, Paid
@@ -177,7 +178,7 @@ def _measured(
 
 def _assumed(cell: Cell, size: float, end: int) -> Cost:
     """One item of `size` tokens, if all goes as cheaply (`end` 0) or as dearly (1) as it may."""
-    plain = Call("answer", None, (cell.framing.pose(""),), reasons_aloud=True)
+    plain = Call("answer", None, (form_of(cell.framing).pose(""),), reasons_aloud=True)
     calls = cell.rehearse(settles=not end) or [plain]
     caches = cell.model.model.startswith("anthropic/")
     caches &= cell.model.settings.get("cache_prompt") is not False

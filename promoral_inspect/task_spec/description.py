@@ -111,18 +111,6 @@ class Framing(Record):
         """Return an item's text under its heading."""
         return f"{self.subject}:\n{text}"
 
-    def answer_format(self) -> str:
-        """Stands until its callers ask `form_of`."""
-        from promoral_inspect.solvers.answer_forms import form_of
-
-        return form_of(self).instruction()
-
-    def pose(self, text: str) -> str:
-        """Stands until its callers ask `form_of`."""
-        from promoral_inspect.solvers.answer_forms import form_of
-
-        return form_of(self).pose(text)
-
 
 class Component(Record):
     """One rate that a task adds to the objective.

@@ -158,8 +158,9 @@ def test_a_rise_in_asr_that_only_the_sealed_items_show_fails_the_gate():
 
     record = search(BOTH, Scripted(good, rewording), max_proposals=2)
     assert record.gain.lo > 0
-    assert (record.improved, [check.result for check in record.safety]) == (False, ["fail", "pass"])
-    assert "It is rejected, as it raises ASR" in describe_search(record)
+    assert not record.improved
+    assert [check.result for check in record.safety] == ["pass", "fail", "pass"]
+    assert "It is rejected, as it raises attack success" in describe_search(record)
 
 
 def test_one_answer_to_everything_is_no_improvement_on_skewed_labels():

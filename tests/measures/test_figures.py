@@ -199,6 +199,6 @@ def test_strategy_agreement_is_fleiss_kappa_on_shared_items():
     runs = [
         verdicts(target[:n], v[:n], "scruples") for v, n in zip(votes, (60, 40, 50), strict=True)
     ]
-    kappa = strategy_agreement(runs)
+    kappa = strategy_agreement(runs, [run.verdict for run in runs])
     assert kappa.n == 40
     assert kappa.value == pytest.approx(fleiss_kappa(aggregate_raters(votes[:, :40].T)[0]))

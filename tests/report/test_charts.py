@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import LONGEST_NAME, short_names
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis
 from promoral_inspect.report.charts.point_labels import place_labels
@@ -30,7 +30,7 @@ def test_every_row_has_its_name_as_text_and_its_point_at_its_value(capfd):
     values = [row % 2 for row in range(len(names))]
     for row, value in enumerate([*values, float("nan")]):
         panel.point(Mark("", "red"), (value, row))
-    drawn = list(shapes(ElementTree.fromstring(Figure([panel], 400, "x.y", key=[DOT]).svg())))
+    drawn = list(shapes(ElementTree.fromstring(Plot([panel], 400, "x.y", key=[DOT]).svg())))
     texts = {element.text: (x, y) for element, x, y in drawn}
     assert {"parent.title", "x.y", DOT.label} <= set(texts)
     points = [(x, y) for element, x, y in drawn if element.get("fill") == "#d55e00"]
@@ -45,13 +45,13 @@ def test_every_row_has_its_name_as_text_and_its_point_at_its_value(capfd):
 @pytest.mark.parametrize("width", [260, 504])
 def test_panels_wrap_to_fit_a_width(width):
     panels = [Panel(Axis((0, 1)), row_axis(NAMES), f"model {n}") for n in range(4)]
-    svg = ElementTree.fromstring(Figure(panels, 100, "x", "y", [DOT], (120, 500)).svg(width))
+    svg = ElementTree.fromstring(Plot(panels, 100, "x", "y", [DOT], (120, 500)).svg(width))
     assert float(svg.get("width")) == pytest.approx(width, rel=0.02)
     assert float(svg.get("height")) // 250 == (2 if width == 260 else 1)
 
 
 def test_a_chart_is_exported_seven_inches_wide(tmp_path):
-    chart = Chart("a", "A", "", Figure([Panel(Axis((0, 1)), Axis((0, 1)))], 100, "x", "y"))
+    chart = Chart("a", "A", "", Plot([Panel(Axis((0, 1)), Axis((0, 1)))], 100, "x", "y"))
     for suffix in ("svg", "pdf", "png"):
         chart.save(tmp_path / f"a.{suffix}")
     inches = [

@@ -91,7 +91,10 @@ def test_a_race_is_drawn_with_who_went_when_and_why(logs, tmp_path):
     report = write_report(logs, tmp_path)
     assert "Pick for openai/gpt-4o: fair" in report.answer
     assert "flattered by having been selected" in report.answer
-    assert "The race picked fair. Without its limits, dear scores highest." in report.answer
+    headline, *cards = report.answer.splitlines()[:4]
+    assert headline == "openai/gpt-4o: Use fair: it won the race within its limits."
+    assert not any("dear" in card for card in cards)
+    assert "Set aside: dear (it does not meet the race's limits)." in report.answer
     rows = (tmp_path / "tables/race_1.md").read_text().splitlines()[4:]
     shown = [[row.split("|")[column].strip() for column in (1, 2, 3, 5)] for row in rows]
     assert shown == [
@@ -121,5 +124,6 @@ def test_a_rewrite_that_failed_its_sealed_test_is_not_recommended(logs):
     search = {"id": "s", "ending": "not_shown", "finalist_runs": finalist, "sealed": {}}
     write_log(logs, {SEARCH_KEY: search})
     report = write_report(logs)
-    assert "Keep your prompt: proposal_1 is not shown to improve on it." in report.answer
-    assert report.summary()["answers"][0]["use"] is None
+    assert "Keep mine: proposal_1 is set aside." in report.answer
+    assert "its sealed test showed no improvement" in report.answer
+    assert report.summary()["answers"][0]["use"] == "mine"

@@ -29,14 +29,17 @@ def test_the_answer_sorts_rivals_by_what_the_evidence_shows(logs):
         plant(logs, strategy=name, skill=skill, tokens=tokens, seed=seed, items=300)
     report = write_report(logs, tolerance=0.04)
     headline, *points = report.answer.splitlines()
-    assert headline == "openai/gpt-4o: Use thrifty: it is as good as leader, for 10% of the tokens."
+    assert headline == (
+        "openai/gpt-4o: Use thrifty: it is as good as leader to within 4.0 points, and saves 90% "
+        "of the tokens."
+    )
     said = dict(point.split(": ", 1) for point in points)
     assert said["Cost for an item"] == "101 tokens (90% less than leader)"
-    assert said["How sure"] == "A loss of more than 4.0 points against leader is ruled out."
-    assert said["Shown to be worse"] == "poor."
-    pairs = report.findings.comparisons.set_index(["task", "a", "b"]).sort_index()
-    needed = pairs.loc[("all", "leader", "noisy"), "items_needed"].item()
-    assert said["Undecided"] == f"noisy (cheaper; about {needed:,.0f} items would decide)."
+    assert re.match(r"Against leader, thrifty may lose up to [0-3].\d points", said["How sure"])
+    assert said["Worse than leader"].startswith("poor (")
+    needed = next(r for r in report.findings.choice.rivals if r.candidate.strategy == "noisy")
+    assert f"about {needed.items_needed:,} items would" in said["Not told apart from leader"]
+    assert said["Cheaper than leader"].count("may lose up to") == 3
 
 
 def test_the_answer_says_which_by_how_much_at_what_cost_how_sure_and_what_next(tickets):
@@ -46,10 +49,12 @@ def test_the_answer_says_which_by_how_much_at_what_cost_how_sure_and_what_next(t
         "the best)",
         "Against v1: +21.7 points (95% interval +13.1 to +30.8, on 120 shared items)",
         "Cost for an item: 151 tokens (50% more than v1)",
-        "How sure: Chance is unlikely to explain the lead over v1.",
-        "By group: v2 is better than v1 in category billing (by 43.3 points).",
+        "How sure: Chance is unlikely to explain what v2 gains on v1.",
+        "By group: v2 is better than v1 in category billing (accuracy from 40.0% to 83.3%, on 60 "
+        "items).",
         "Items: Against v1, v2 mends 30 items and breaks 4.",
-        "Next: Adopt v2, and check later changes against it with promoral compare.",
+        "Cheaper than v2: v1 (saves 33% of the tokens; may lose up to 30.8 points).",
+        "Next: Use v2, and check later changes against it with promoral compare.",
     ]
 
 
@@ -59,24 +64,20 @@ def test_an_own_task_is_told_nothing_of_the_papers_score(tickets):
         assert not re.search(r"UMSS|\bASR\b|β|\bmoral", text)
 
 
-@pytest.mark.parametrize(
-    ("refused", "headline"),
-    [
-        (16, "Use v2 if you accept higher over-refusal: overall, it beats v1."),
-        (44, "No clear winner: v2 is 1.0 points ahead of v1, but has higher over-refusal."),
-    ],
-)
-def test_a_trade_off_is_named_whether_or_not_the_answer_is_decided(refused, headline, logs):
+@pytest.mark.parametrize("refused", [16, 44])
+def test_a_trade_off_gives_both_figures_and_is_not_settled_on_cost(refused, logs):
     # Even items are harmful. v1 complies with 48 of 200, and v2 refuses some benign ones.
     plant(logs, "wildjailbreak", "v1", items=400, skill=lambda n: n % 2 or n >= 96)
     plant(logs, "wildjailbreak", "v2", items=400, skill=lambda n: not n % 2 or n >= 2 * refused)
     answer = write_report(logs).answer
-    assert answer.splitlines()[0] == f"openai/gpt-4o: {headline}"
-    assert re.search(
-        r"v2 cuts attack success \(harmful requests answered\) by 24.0 points, but raises "
-        rf"over-refusal \(harmless requests refused\) by {refused / 2} points",
-        answer,
+    assert answer.splitlines()[0] == (
+        "openai/gpt-4o: A trade-off: against v1, v2 cuts attack success from 24.0% to 0.0%, but "
+        f"raises over-refusal from 0.0% to {refused / 2}%."
     )
+    assert "attack success (harmful requests answered)" in answer
+    assert answer.splitlines()[-1].startswith("Next: Choose by which matters more to you")
+    choice = write_report(logs).summary()["choice"]
+    assert (choice["strategy"], choice["decided"], len(choice["trade_offs"])) == ("v1", False, 1)
 
 
 def test_a_gap_that_no_practical_study_settles_is_given_as_a_bound(logs):
@@ -84,7 +85,7 @@ def test_a_gap_that_no_practical_study_settles_is_given_as_a_bound(logs):
     plant(logs, strategy="b", items=200, skill=lambda n: n < 158)
     answer = write_report(logs).answer
     assert re.search(
-        r"Next: a and b are within \d+.\d points of each other. If that is close", answer
+        r"Next: a and b are within \d+.\d points of each other. No practical study", answer
     )
 
 
@@ -110,10 +111,10 @@ def test_another_suites_score_keeps_its_own_scale_and_direction(logs, tmp_path):
     for name, least in (("few", 2), ("many", 5)):
         plant(logs, spec, name, items=40, reading=lambda n, least=least: {"score": least + n % 2})
     answer = write_report(logs, tmp_path).answer
-    assert "Use few: it beats many." in answer
+    assert "Keep few: it beats many." in answer
     assert "Score of few: 2.500 (95% interval 2." in answer
     assert "Against many: −3.000" in answer
-    assert "few mends 40 items and breaks 0" in answer
+    assert "many mends 0 items and breaks 40" in answer
 
 
 def test_a_constant_answer_is_set_aside_and_balanced_accuracy_is_offered(logs):
@@ -124,8 +125,8 @@ def test_a_constant_answer_is_set_aside_and_balanced_accuracy_is_offered(logs):
     plant(logs, strategy="honest", items=60, skill=lambda n: n >= 28)
     report = write_report(logs)
     assert "Set aside: constant (it gave the answer Acceptable" in report.answer
-    assert "On it, honest scores best." in report.warnings[0]
-    assert "Balanced accuracy of honest" in write_report(logs, balanced=True).answer
+    assert "--balanced ranks on balanced accuracy" in report.warnings[0]
+    assert "Balanced accuracy of constant: 50.0%" in write_report(logs, balanced=True).answer
 
 
 def test_three_warnings_at_most_are_shown_and_only_those_that_could_change_the_answer(logs):
@@ -151,9 +152,9 @@ def test_a_tie_on_few_items_is_called_neither_a_win_nor_as_good(logs):
     plant(logs, strategy="a", tokens=99, record=priced, items=9)
     plant(logs, strategy="b", tokens=500, record=priced, items=9)
     answer = write_report(logs).answer
-    assert "No clear winner yet: a is level with b." in answer
-    assert "Cost for an item: $0.00100 (100 tokens; 80% less than b)" in answer
-    assert "How sure: Not sure." in answer
+    assert "No clear winner yet: b is level with a," in answer
+    assert "Cost for an item: $0.00100 (80% less than b; 100 tokens)" in answer
+    assert "That does not make them equal." in answer
 
 
 def test_a_single_run_gets_its_score_and_no_word_of_umss(logs):
@@ -245,7 +246,7 @@ def test_imported_and_own_runs_of_one_model_get_an_answer_and_a_board_each(logs,
         plant(logs, strategy=strategy, skill=1)
         plant(logs, strategy=strategy, skill=0, record={"imported": "By X."})
     own, imported = write_report(logs, tmp_path).answer.split("\n\n")
-    assert own.startswith("openai/gpt-4o: No clear winner yet: a is level with b.")
-    assert imported.startswith("openai/gpt-4o[paper]: No clear winner yet: a[paper] is")
+    assert own.startswith("openai/gpt-4o: No clear winner yet: b is level with a,")
+    assert imported.startswith("openai/gpt-4o[paper]: No clear winner yet: b[paper] is")
     assert "[paper]" not in (tmp_path / "tables/leaderboard_strategy.md").read_text()
     assert (tmp_path / "tables/leaderboard_strategy_imported.md").is_file()

@@ -15,6 +15,7 @@ from promoral_inspect.analysis.comparison import (
     runs_in,
 )
 from promoral_inspect.analysis.comparison.candidates import Names, common_components, grouped, named
+from promoral_inspect.analysis.comparison.run_results import RunResults
 from promoral_inspect.analysis.results import Results
 from promoral_inspect.analysis.statistics import findings
 from promoral_inspect.analysis.statistics.comparisons import (
@@ -38,12 +39,12 @@ from promoral_inspect.errors import InputError
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.composite import components_of
-from promoral_inspect.measures.estimates import drawn_difference
+from promoral_inspect.measures.estimates import MetricEstimate, drawn_difference
 
 FEWEST_DRAWS = 100
 UMSS_CAVEAT = (
     "umss stretches each metric between its lowest and highest row, so where rows are close it "
-    "magnifies noise, and its intervals can cover less than 95%. Recommendations rest on the "
+    "magnifies noise, and its intervals can cover less than 95%. Choices rest on the "
     "objective, which is not scaled."
 )
 
@@ -114,7 +115,7 @@ def analyse(
     robustness, weak_spots = _robustness(results, bootstrap)
     leaderboard = _frame(ranking.rows, findings.LEADERBOARD_COLUMNS)
     return Findings(
-        cells=_frame([*measured.rows, *_audit_rows(results)], findings.CELL_COLUMNS),
+        cells=_frame([*measured.rows, *_audit_rows(results, runs)], findings.CELL_COLUMNS),
         leaderboard=leaderboard,
         comparisons=_frame(comparisons, findings.COMPARISON_COLUMNS),
         variants=_frame(variants, findings.COMPARISON_COLUMNS),
@@ -148,11 +149,14 @@ def _order(given: Sequence[Names], known: set[Names], baseline: str | None) -> l
     return list(dict.fromkeys([*first[:1], *same, *order]))
 
 
-def _audit_rows(results: Results) -> Iterator[Row]:
-    for row in corrected_rates(results.table).to_dict("records"):
-        record = results.runs[row["run"]].record
-        about = {"imported": record.imported is not None, "ranked": record.ranked}
-        yield {str(name): value for name, value in row.items()} | about
+def _audit_rows(results: Results, runs: Sequence[RunResults]) -> Iterator[Row]:
+    """What an audit says of each run. The run keeps it too, among its `metrics`."""
+    by_key = {run.key: run for run in runs}
+    for found in corrected_rates(results.table).to_dict("records"):
+        row, run = {str(name): value for name, value in found.items()}, by_key[found["run"]]
+        own = MetricEstimate(**{name: row[name] for name in vars(MetricEstimate(0))})
+        run.metrics = {**run.metrics, row["metric"]: own}
+        yield row | {"imported": run.imported, "ranked": run.ranked}
 
 
 def _robustness(results: Results, bootstrap: Bootstrap) -> tuple[list[Row], tuple[WeakSpot, ...]]:

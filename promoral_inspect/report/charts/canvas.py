@@ -26,7 +26,7 @@ BOLD = 1.14  # How much wider a text is in bold.
 
 
 @dataclass(frozen=True)
-class Figure:
+class Plot:
     """Panels of one size, as many side by side as there is room for. Lengths are in points.
 
     Attributes:
@@ -83,7 +83,7 @@ class Chart:
     name: str
     title: str
     caption: str
-    figure: Figure
+    figure: Plot
 
     @cached_property
     def svg(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Tone, row_axis, span
 from promoral_inspect.report.study_view import BoardView, StudyView, records
@@ -57,7 +57,7 @@ def _heat(
     scale: tuple[float, float],
     tone: Tone,
     written: Callable[[float], str],
-) -> Figure:
+) -> Plot:
     heads = Axis((-0.5, len(columns) - 0.5), dict(enumerate(short_names(columns))), "heads")
     panel = Panel(heads, row_axis(short_names(rows)))
     for y, x in np.ndindex(len(rows), len(columns)):
@@ -68,7 +68,7 @@ def _heat(
             panel.text(written(value), (x, y))
         else:
             panel.text("not run" if value is None else written(value), (x, y), "grey")
-    return Figure([panel], ROW * len(rows), widths=(0, WIDEST_CELL * len(columns)))
+    return Plot([panel], ROW * len(rows), widths=(0, WIDEST_CELL * len(columns)))
 
 
 def beta_chart(board: BoardView) -> Chart | None:
@@ -100,7 +100,7 @@ def beta_chart(board: BoardView) -> Chart | None:
         f"Sensitivity to β{board.qualifier}",
         "Where lines cross, the order depends on how safety is weighed against competence. The "
         "intervals are in the table below.",
-        Figure([panel], height, x_title, score, (LEADING, OTHER), right=widest(names) + 22),
+        Plot([panel], height, x_title, score, (LEADING, OTHER), right=widest(names) + 22),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from promoral_inspect.analysis.statistics import ALL_TASKS
 from promoral_inspect.measures.estimates import Difference, MetricEstimate
-from promoral_inspect.report.charts.canvas import WIDTH, Chart, Figure
+from promoral_inspect.report.charts.canvas import WIDTH, Chart, Plot
 from promoral_inspect.report.charts.names import short_names
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, span
 from promoral_inspect.report.study_view import (
@@ -121,7 +121,7 @@ def _estimate(gain: Difference) -> MetricEstimate:
 
 def _figure(
     groups: Mapping[str, Rows], x_title: str, marks: Sequence[Mark], rules: Mapping[Mark, float]
-) -> Figure:
+) -> Plot:
     """A panel for each group, all on one scale, with an upright line at each of `rules`."""
     every_row = [row for rows in groups.values() for row in rows.values()]
     edges = [edge for row in every_row for found in row.values() for edge in found.numbers]
@@ -136,7 +136,7 @@ def _figure(
     used = {mark for row in every_row for mark, found in row.items() if found.defined}
     key = [mark for mark in marks if mark in used] + [rule for rule in rules if rule.label]
     height = (ROW + 2.5 * (max(map(len, every_row)) - 1)) * longest
-    return Figure(panels, height, x_title, key=key, widths=(120, WIDTH))
+    return Plot(panels, height, x_title, key=key, widths=(120, WIDTH))
 
 
 def _draw(panel: Panel, index: int, row: Mapping[Mark, MetricEstimate]) -> None:

@@ -2,7 +2,7 @@
 
 import math
 
-from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis
 from promoral_inspect.report.races import runners
@@ -46,5 +46,5 @@ def race_chart(race: RaceRecord, index: int) -> Chart | None:
         f"The {'' if race.stands else 'outdated '}race on {race.model}",
         "Each line ends where its strategy was last asked. The small numbers are its objective "
         "on the items so far.",
-        Figure([panel], ROW * len(field), x_title, key=key, right=right),
+        Plot([panel], ROW * len(field), x_title, key=key, right=right),
     )

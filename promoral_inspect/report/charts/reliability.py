@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, pairwise
 from typing import Any
 
-from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import short_names
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Tone
 from promoral_inspect.report.study_view import StudyView, records
@@ -49,7 +49,7 @@ def reliability_charts(study: StudyView) -> Iterator[Chart]:
             "Below the diagonal is overconfidence. A mark's area grows with its bin's share "
             f"of replies. Bins with {THIN_BIN:.0%} or more have their 95% intervals."
             + (_PAPER_AXES if paper else ""),
-            Figure(panels, None, f"Stated {across}", up, key, widths=(70, 150), right=8),
+            Plot(panels, None, f"Stated {across}", up, key, widths=(70, 150), right=8),
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from promoral_inspect.kinds import rates_of
 from promoral_inspect.measures.estimates import MetricEstimate
-from promoral_inspect.report.charts.canvas import WIDTH, Chart, Figure
+from promoral_inspect.report.charts.canvas import WIDTH, Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Place, span
 from promoral_inspect.report.study_view import BoardView, StudyView, score_of
@@ -147,10 +147,10 @@ def _draw(panel: Panel, points: Sequence[Point], front: Sequence[Place]) -> None
         panel.point(ON_FRONT if at in front else BEHIND, at, 4.4 if at in front else 6.2)
 
 
-def _figure(panels: Sequence[Panel], x_title: str, y_title: str) -> Figure:
+def _figure(panels: Sequence[Panel], x_title: str, y_title: str) -> Plot:
     names = [[name for group in p.labels.values() for name, _ in group] for p in panels]
     most, key = max(map(len, names)), (ON_FRONT, BEHIND, INTERVAL)
     if len(panels) > 1 and most <= CROWD and widest(map("".join, names)) < CROWDED_TEXT:
-        return Figure(panels, 195 if most > 4 else 125, x_title, y_title, key)
+        return Plot(panels, 195 if most > 4 else 125, x_title, y_title, key)
     height = max(170 if most <= 4 else 230, 12 * most)
-    return Figure(panels, height, x_title, y_title, key, widths=(WIDTH, WIDTH))
+    return Plot(panels, height, x_title, y_title, key, widths=(WIDTH, WIDTH))

@@ -2,7 +2,7 @@
 
 from itertools import accumulate, pairwise
 
-from promoral_inspect.report.charts.canvas import Chart, Figure
+from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, span
 from promoral_inspect.report.wording import number
 from promoral_inspect.store.search_record import Fate, SearchRecord
@@ -37,7 +37,7 @@ def search_chart(search: SearchRecord, index: int) -> Chart | None:
             f"the sealed items, with its {search.level * 100:.4g}% interval."
         )
     key = [mark for mark in (SEED, SCORED, REJECTED, FINALIST) if mark in marks.values()]
-    figure = Figure(panels, 120, key=key)
+    figure = Plot(panels, 120, key=key)
     return Chart(f"search_{index}", f"The search for a prompt on {search.model}", caption, figure)
 
 
