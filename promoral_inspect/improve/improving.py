@@ -153,7 +153,7 @@ def improve(
         summary=describe_search(record),
         log_dir=plan.log_dir,
         out=str(target) if target and record.improved else None,
-        interrupted=coordinator.interrupted,
+        interrupted=coordinator.brakes.interrupted,
         stopped_by=stop.cause if stop else None,
         losses=tuple(coordinator.losses.sentences()),
     )

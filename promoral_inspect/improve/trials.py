@@ -107,7 +107,7 @@ class BoughtTrials:
         if reply is None:
             raise CutShort(coordinator.setup_shortfall(model))
         paid = self._calls.paid(coordinator.ledger, request, draw)
-        return reply, coordinator.study.budget_share(paid.tokens, paid.dollars(model.price, None))
+        return reply, coordinator.spending.share(paid.cost(model.price))
 
     def count_proposals(self) -> None:
         """Count the proposer's stored calls in the budget, without making one."""
@@ -115,7 +115,7 @@ class BoughtTrials:
 
     def reserve(self, share: float) -> None:
         """See `Trials.reserve`."""
-        self._coordinator.reserved = share
+        self._coordinator.spending.reserved = share
 
     def say(self, text: str) -> None:
         """See `Trials.say`."""
@@ -128,7 +128,9 @@ class BoughtTrials:
             self._coordinator.study.budget_share(
                 tokens + judged,
                 cost
-                + Paid(judge_read=judged - written, judge_written=written).dollars(None, price),
+                + Paid(judge_read=judged - written, judge_written=written)
+                .cost(None, price)
+                .dollars,
             )
             for tokens, cost, judged, written in costs.itertuples(index=False)
         ]

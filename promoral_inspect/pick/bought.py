@@ -47,6 +47,6 @@ def shortfall(coordinator: Coordinator, wanted: Wanted) -> Stop | None:
     for cell, items in wanted.items():
         missing, asked = coordinator.missing(cell, items), len(items) * coordinator.study.epochs
         few = missing <= max(FAILING_SHARE * asked, 1) and missing < asked
-        if missing and (coordinator.unwanted(cell) or not few):
+        if missing and (coordinator.brakes.unwanted(cell) or not few):
             return coordinator.shortfall(cell)
     return None

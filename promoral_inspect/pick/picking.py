@@ -138,8 +138,8 @@ def pick(
         log_dir=coordinator.study.log_dir,
         prompts=page,
         prompts_file=file,
-        tokens=round(coordinator.spending.tokens),
-        interrupted=coordinator.interrupted,
+        tokens=round(coordinator.spending.total.tokens),
+        interrupted=coordinator.brakes.interrupted,
         stopped_by=stop.cause if stop else None,
         losses=tuple(coordinator.losses.sentences()),
     )

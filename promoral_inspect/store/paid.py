@@ -146,10 +146,6 @@ class Paid:
                 dollars = math.nan
         return Cost(self.tokens, dollars, calls)
 
-    def dollars(self, price: Price | None, grader_price: Price | None) -> float:
-        """Use `cost`."""
-        return self.cost(price, grader_price).dollars
-
     def stored(self) -> dict[str, float]:
         """Return the counts that are not zero, from which `Paid(**counts)` makes this again."""
         return {name: value for name, value in vars(self).items() if value}

@@ -147,25 +147,6 @@ class Coordinator:
                         self.progress.say(note)
                     closing.result()
 
-    @property
-    def stop(self) -> Stop | None:
-        """Use `brakes`."""
-        return self.brakes.stop
-
-    @property
-    def interrupted(self) -> bool:
-        """Use `brakes`."""
-        return self.brakes.interrupted
-
-    def unwanted(self, payer: Payer) -> bool:
-        """Use `brakes`."""
-        return self.brakes.unwanted(payer)
-
-    def _reserve(self, share: float) -> None:
-        self.spending.reserved = share
-
-    reserved = property(fset=_reserve)
-
     def current(self, cell: Cell) -> Cell:
         """Return one of `cells` as it is run: with its role confirmation, once that is chosen."""
         return self._current[cell]

@@ -16,24 +16,9 @@ class Spending:
     reserved: float = 0
     """The share of the budget that is kept back for later."""
 
-    @property
-    def tokens(self) -> float:
-        """Use `total`."""
-        return self.total.tokens
-
-    @property
-    def dollars(self) -> float:
-        """Use `total`."""
-        return self.total.dollars
-
     def share(self, cost: Cost) -> float:
-        """Return the share of the tighter budget that a cost takes. It is 0 without a budget.
-
-        Tokens without a price take more than any budget in dollars.
-        """
-        dollars = math.inf if math.isnan(cost.dollars) else cost.dollars
-        caps = (cost.tokens, self.study.budget_tokens), (dollars, self.study.budget_usd)
-        return max((used / cap for used, cap in caps if cap), default=0.0)
+        """Return the share of the tighter budget that a cost takes."""
+        return self.study.budget_share(cost.tokens, cost.dollars)
 
     @property
     def room(self) -> float:
