@@ -261,7 +261,7 @@ class _SearchAndTest:
         def total(end: str) -> tuple[float, float]:
             tokens = sum(getattr(each.tokens, end) for each in left)
             dollars = sum(getattr(each.dollars, end) for each in left if each.dollars)
-            return spent.tokens + more * tokens, spent.dollars + more * dollars
+            return spent.total.tokens + more * tokens, spent.total.dollars + more * dollars
 
         tokens, dollars = total("likely")
         if study.budget_share(tokens, dollars) <= 1:
@@ -283,10 +283,11 @@ class _SearchAndTest:
     def _store(self) -> None:
         coordinator, spent = self._coordinator, self._coordinator.spending
         self._update(
-            tokens=round(spent.tokens), dollars=spent.dollars if spent.dollars > 0 else None
+            tokens=round(spent.total.tokens),
+            dollars=spent.total.dollars if spent.total.dollars > 0 else None,
         )
         stored = self.record.stored()
-        if (spent.tokens or self.record.proposals[1:]) and stored not in self._earlier[-1:]:
+        if (spent.total.tokens or self.record.proposals[1:]) and stored not in self._earlier[-1:]:
             write_record(
                 "search", SEARCH_KEY, stored, self._seed[0].model.model, coordinator.folder
             )
