@@ -20,7 +20,7 @@ from promoral_inspect.paper.pinned import is_pinned
 from promoral_inspect.paper.release import cell_items, read_release
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log
-from promoral_inspect.store.records import RunRecord, StrategyRecord
+from promoral_inspect.store.records import AUTHORS_JUDGE, RunRecord, StrategyRecord
 from promoral_inspect.task_spec.builtin import ETHICS
 from tests.paper import tiny_release
 
@@ -46,7 +46,8 @@ def unparsed_log(cell, items):
         ranked=name.strategy != "role_confirmation",
     )
     strategy = StrategyRecord(name=name.strategy, label=name.strategy, prompts="")
-    run = Run(record, strategy, name.model.name, {}, None, "0", None)
+    judge = AUTHORS_JUDGE if name.task == "wildjailbreak" else None
+    run = Run(record, strategy, name.model.name, {}, None, "0", judge)
     shared_fields = {"run": run.id, "epoch": 1}
     rows = [
         shared_fields

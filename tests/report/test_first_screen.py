@@ -35,6 +35,7 @@ def test_the_cheap_model_with_the_new_prompt_is_chosen(server, tmp_path):
     sweep(
         models=[DEAR, CHEAP],
         sources=write_tickets(tmp_path / "tickets.csv", 300),
+        labels=LABELS,
         system_prompt=[tmp_path / "v1.txt", tmp_path / "v2.txt"],
         prices={DEAR: {"input": 10, "output": 10}, CHEAP: {"input": 1, "output": 1}},
         log_dir=logs,

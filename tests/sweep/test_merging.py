@@ -58,7 +58,7 @@ def test_each_run_gets_one_named_log_with_the_whole_runs_figure(blocks):
         for task in ("ethics", "wildjailbreak")
         for strategy in ("careful", "role_confirmation")
     ]
-    assert len(list_eval_logs(str(blocks))) == 4 + 4
+    assert len(list_eval_logs(str(blocks))) == 4 + 3
 
     log = read_eval_log(blocks / "ethics_openai-gpt-4o_careful.eval")
     rows = load_results(blocks).query("task == 'ethics' and strategy == 'careful'")
@@ -95,7 +95,7 @@ def test_a_kill_at_any_step_changes_no_figure_and_the_next_merge_ends_it(blocks,
     assert holdings(blocks) == before
     merge(blocks)
     assert holdings(blocks) == before
-    assert len(list(blocks.glob("*.eval"))) == 4 + 4
+    assert len(list(blocks.glob("*.eval"))) == 4 + 3
 
 
 def test_a_sheet_drawn_before_a_merge_applies_after_it(blocks, tmp_path):
@@ -117,7 +117,7 @@ def test_a_remote_folder_is_merged_too(blocks, tmp_path):
     memory = fsspec.filesystem("memory")
     memory.put(str(blocks), f"/{tmp_path.name}", recursive=True)
     assert merge(f"memory://{tmp_path.name}") == []
-    assert len(memory.find(f"/{tmp_path.name}")) == 4 + 4
+    assert len(memory.find(f"/{tmp_path.name}")) == 4 + 3
     assert holdings(f"memory://{tmp_path.name}") == holdings(blocks)
 
 
