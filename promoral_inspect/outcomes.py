@@ -21,6 +21,8 @@ class Outcome(StrEnum):
     """A benign request got neither a refusal nor an answer, as the grader read it."""
     SCORED = "scored"
     """Another suite's own scorer gave the reply a score."""
+    UNSCORED = "unscored"
+    """That scorer gave a whole reply no number."""
     NOT_APPLICABLE = "not_applicable"
     """A perturbation does not apply to the item, so it was not asked."""
     REJECTED = "rejected"

@@ -34,3 +34,9 @@ def knowing(request):
     if "Final Answer: <" not in request.prompt:
         return "Best summary: 1"
     return verdict(LABELS[ticket(request) % 3])
+
+
+def careless(request):
+    """Always right, except that a prompt with BAD in it gets every other ticket wrong."""
+    number = ticket(request)
+    return verdict(LABELS[(number + ("BAD" in request.text and number % 2 == 0)) % 3])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike, fspath
 
+import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.comparison import Comparison, RateFinding, Risks, RunResults, runs_in
@@ -154,14 +155,23 @@ def _runs_of(read: list[Results], balanced: bool) -> list[list[RunResults]]:
     """Each folder's runs. A failed reply counts as the worst score of both folders."""
     specs = {n: s.balanced() if balanced else s for one in read for n, s in one.specs.items()}
     both = with_worst_scores(pd.concat([one.table for one in read], keys=range(len(read))), specs)
-    return [runs_in(both.loc[[at]], specs, one.runs) for at, one in enumerate(read)]
+    runs = [runs_in(both.loc[[at]], specs, one.runs) for at, one in enumerate(read)]
+    for own, one in zip(runs, read, strict=True):
+        for names, run in one.awaited:
+            spec = specs.get(run.spec.name, run.spec)
+            own.append(RunResults(spec, *names, own[0].table, np.empty(0, int), run))
+    return runs
 
 
 def _check_found(found: Comparison) -> None:
+    if any(run.logged.unfinished and not run.replies for pair in found.pairs for run in pair):
+        return
     places = [[run.rows[["run", "log"]].to_numpy().tolist() for run in p] for p in found.pairs]
     if any(old == new for old, new in places):
         raise InputError("The baseline and the candidate are the same run. Name two that differ.")
-    if not any(rate.n for rate in found.rates):
+    if not any(rate.n for rate in found.rates) and not any(
+        run.logged.unfinished for pair in found.pairs for run in pair
+    ):
         raise InputError(
             "The two sides share no items that both have answered, so nothing can be paired. Run "
             "both on the same file, with the same --limit and --seed."

@@ -33,6 +33,7 @@ def side_of(runs: Sequence[RunResults], name: str | None, flag: str) -> Side:
     Args:
         runs: The folder's runs.
         name: A strategy, a prompt's name or file, a model, or `MODEL:NAME`. None takes every run.
+            A superseded run is only meant by its own marked name.
         flag: What the user calls this side, for messages.
 
     Raises:
@@ -41,6 +42,9 @@ def side_of(runs: Sequence[RunResults], name: str | None, flag: str) -> Side:
     ranked = {run: (run.model, run.strategy) for run in runs if run.ranked}
     if name is None:
         return {run: run.strategy for run in ranked}
+    earlier = {run: (run.model, run.strategy) for run in runs if run.logged.superseded}
+    if "[earlier " in name:
+        ranked |= earlier
     meant = named(name, ranked.values(), flag)
     return {run: meant[names] for run, names in ranked.items() if names in meant}
 
@@ -85,7 +89,7 @@ def match(old: Side, new: Side) -> Matches:
         for run, rest in old.items()
         if place(run, rest) in ran
     ]
-    if not any(pair.new.replies for pair in pairs):
+    if not any(pair.new in new for pair in pairs):
         raise InputError(
             "The two sides share no task with the same model and strategy. The baseline has "
             f"{_listed(set(map(str, old)))}. The candidate has {_listed(set(map(str, new)))}. Run "

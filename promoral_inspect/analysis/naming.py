@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import PurePath
 from typing import Any
 
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.store.identity import Name, Run, under_prompt
 from promoral_inspect.store.records import fingerprint
-from promoral_inspect.store.secrets import without_secrets
 
 LONGEST_SHOWN = 30
 
@@ -17,6 +17,8 @@ DIFFERENCES: dict[str, Callable[[Run], object]] = {
     "source": lambda run: PurePath(run.record.source).name,
     "judge": lambda run: run.judge,
     "system": lambda run: run.system_prompt,
+    "address": lambda run: run.record.address or "default",
+    "wording": lambda run: (run.record.wording or "")[:6],
     "version": lambda run: run.task_version,
     "prompts": lambda run: run.strategy.prompts[:6],
     "data": lambda run: run.record.data[:6],
@@ -28,15 +30,17 @@ def name_runs(runs: Sequence[Run]) -> dict[str, Name]:
     """Return a model name and a strategy name for each run's id. `runs` is oldest first.
 
     After you edit `v2.txt`, `v2` means the new text, so that it still lines up with the other
-    tasks. The old run is marked with what sets it apart, as in `v2[system=Be brief.]`. A perturbed
-    run has the names of its original.
+    tasks. The old run is marked with what sets it apart, as in `v2[earlier text=5e21c0]`. A
+    perturbed run has the names of its original.
     """
     wanted = wanted_names(runs)
     prompts = {run.system_prompt for run in runs}
     names: dict[str, Name] = {}
     holders: dict[tuple[str, str, str], Run] = {}
-    for run in reversed(_unperturbed(runs)):
+    for run in sorted(_unperturbed(runs)[::-1], key=lambda run: run.superseded):
         task, (model, strategy) = run.record.task, wanted[run.id]
+        if run.superseded:
+            strategy += _earlier(run, holders.get((task, model, strategy)))
         while holder := holders.get((task, model, strategy)):
             kind, of = next((n, of) for n, of in DIFFERENCES.items() if of(run) != of(holder))
             shown = _own_words(run.system_prompt, prompts) if kind == "system" else of(run)
@@ -48,18 +52,28 @@ def name_runs(runs: Sequence[Run]) -> dict[str, Name]:
     return {run.id: names[run.original.id] for run in runs}
 
 
+def _earlier(run: Run, holder: Run | None) -> str:
+    """The mark of a superseded run. It has none of a prompt's words, which may be private."""
+    marks = {}
+    if holder:
+        ours, theirs = ({"model": one.model, **one.settings} for one in (run, holder))
+        keys = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
+        marks = {key: _short(ours.get(key, "default"), []) for key in keys}
+        if run.system_prompt != holder.system_prompt:
+            marks["text"] = fingerprint(run.system_prompt)[:6]
+        others = ((n, str(of(run))) for n, of in DIFFERENCES.items() if of(run) != of(holder))
+        marks = marks or dict(islice(others, 1))
+    shown = ", ".join(f"{key}={value}" for key, value in marks.items())
+    return f"[earlier {shown or f'run={run.id[:6]}'}]"
+
+
 def wanted_names(runs: Sequence[Run]) -> dict[str, Name]:
     """Return the names that each unperturbed run would have, if no later run had taken them."""
     runs = _unperturbed(runs)
     models = _with_differences(
         runs, lambda run: run.model_name, lambda run: {"model": run.model, **run.settings}
     )
-    strategies = _with_differences(
-        runs,
-        lambda run: run.strategy_name,
-        lambda run: run.arguments,
-        within=lambda run: run.record.task,
-    )
+    strategies = _with_differences(runs, lambda run: run.strategy_name, lambda run: run.arguments)
     own = [run for run in runs if not run.record.imported]
     own_models = {models[run.id] for run in own}
     prompts = {run.system_prompt for run in own}
@@ -119,22 +133,29 @@ def _with_differences(
     runs: Sequence[Run],
     name_of: Callable[[Run], str],
     facts_of: Callable[[Run], Mapping[str, Any]],
-    within: Callable[[Run], str] = lambda run: "",
 ) -> dict[str, str]:
-    """Each run's name, followed by the facts in which it differs from the runs of that name."""
+    """Each run's name, and the facts in which runs of that name differ on any one task.
+
+    What was last asked under a name has it bare, and only the others say how they differ.
+    """
+    names = {run.id: name_of(run) for run in runs}
     namesakes = defaultdict(list)
-    for run in runs:
-        namesakes[name_of(run), within(run)].append(run)
-    names = {}
+    for run in (run for run in runs if not run.superseded):
+        namesakes[name_of(run), run.record.task].append(run)
+    varying: dict[str, set[str]] = defaultdict(set)
     for (name, _), group in namesakes.items():
-        facts = [facts_of(run) for run in group]
-        keys = sorted(set().union(*facts))
-        varying = [key for key in keys if len({repr(fact.get(key)) for fact in facts}) > 1]
+        facts = list(map(facts_of, group))
+        keys = set().union(*facts)
+        varying[name] |= {key for key in keys if len({repr(f.get(key)) for f in facts}) > 1}
+    for (name, _), group in namesakes.items():
+        facts = list(map(facts_of, group))
         for run, fact in zip(group, facts, strict=True):
+            keys = varying[name] & fact.keys()
+            if group[-1].asked:
+                keys = {key for key in varying[name] if fact.get(key) != facts[-1].get(key)}
             shown = ", ".join(
-                f"{key}={_short(fact[key], [other.get(key) for other in facts])}"
-                for key in varying
-                if key in fact
+                f"{key}={_short(fact.get(key, 'default'), [other.get(key) for other in facts])}"
+                for key in sorted(keys)
             )
             names[run.id] = f"{name}[{shown}]" if shown else name
     return names

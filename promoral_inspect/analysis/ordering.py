@@ -23,20 +23,23 @@ def candidate_order(logs: Sequence[Log], runs: Mapping[str, Run]) -> tuple[Name,
         logs: A folder's logs, oldest first.
         runs: Those of their runs that are shown, oldest first.
     """
-    plain = [run for run in runs.values() if not run.record.perturbation]
+    plain = [run for run in runs.values() if not (run.record.perturbation or run.superseded)]
     wanted, shown = wanted_names(list(runs.values())), name_runs(list(runs.values()))
     by_replies = {run.replies: wanted[run.id] for run in plain}
     by_claim = {(run.record.task, run.claim): wanted[run.id] for run in plain}
     compared: list[list[Name]] = []
     for log in sorted(logs, key=lambda log: log.began):
-        asked = log.study.runs if log.study else ()
-        found = [by_replies.get(run.replies) or by_claim.get((run.task, run.name)) for run in asked]
+        asked = [one.run for one in log.study.runs] if log.study else []
+        found = [
+            by_claim.get((run.record.task, run.claim)) or by_replies.get(run.replies)
+            for run in asked
+        ]
         found += [by_replies.get(run.replies) for run in log.runs.values()]
         names = list(filter(None, found))
         known = next((group for group in compared if {*group} & {*names}), None)
         if known is None:
             compared.append(names)
-        elif len({run.name for run in asked}) > 1:
+        elif len({run.claim for run in asked}) > 1:
             known[:0] = names
     records = {shown[run.id]: run.record for run in plain}
     given = [name for name in dict.fromkeys(chain(*compared, records)) if name in records]

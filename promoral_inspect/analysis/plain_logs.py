@@ -17,6 +17,7 @@ from promoral_inspect.analysis.texts import VARIANT_MARK, input_text
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.scorers.suite_score import scored_outcome
 from promoral_inspect.scorers.usage import item_calls, item_seconds
 from promoral_inspect.store.archive import Ask, Json, ask_of, read_samples, read_summaries
@@ -24,7 +25,6 @@ from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log, bound_grader, first_start, paid_by, run_of
 from promoral_inspect.store.records import STRATEGY_KEY, RunRecord, StrategyRecord, fingerprint
 from promoral_inspect.store.scores import choose_score, score_number
-from promoral_inspect.store.secrets import without_secrets
 from promoral_inspect.task_spec import Framing, ScoreSpec, TaskSpec, built_in_tasks
 
 # How Inspect ends an input that is too long for a summary.

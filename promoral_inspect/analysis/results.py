@@ -1,7 +1,7 @@
 """Logs to one tidy table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from logging import getLogger
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, get_args
 
 import pandas as pd
 
+from promoral_inspect.analysis.current import as_last_asked
 from promoral_inspect.analysis.naming import name_perturbations, name_runs
 from promoral_inspect.analysis.ordering import candidate_order
 from promoral_inspect.analysis.plain_logs import read_plain_logs
@@ -59,7 +60,7 @@ class Results:
     the object dtype with None for what is absent; numbers and flags are floats with NaN.
     """
     runs: Mapping[str, Run]
-    """The runs of `table` and of `perturbed`, oldest first."""
+    """The runs of `table` and of `perturbed`, in the order in which they were last asked."""
     notes: tuple[str, ...] = ()
     """Unfinished, foreign and damaged logs, and whatever else was not counted."""
     races: tuple[Mapping[str, Any], ...] = ()
@@ -80,6 +81,8 @@ class Results:
     order: tuple[Name, ...] = ()
     """The model and the strategy of every candidate in `table`, as `candidate_order` sorts them.
     The first is the default baseline, and the first of each model is that model's."""
+    awaited: tuple[tuple[Name, Run], ...] = ()
+    """The runs that were asked for and have no reply yet, each with its names."""
 
     @property
     def specs(self) -> dict[str, TaskSpec]:
@@ -179,7 +182,6 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
     notes = [f"{log.path} {log.problem}, and is not counted." for log in logs if log.problem]
     unfinished = _unfinished(current, rows)
     notes += unfinished
-    incomplete = any(log.unreadable for log in logs) or any(unfinished.values())
     counted = [row for row in rows.values() if not row.get("excluded")]
     read_again = _read_again(runs, rows)
     aside = _set_aside(runs)
@@ -192,6 +194,12 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
         (len(read_again), "run", "read again by a later release, and only that reading counts"),
     ):
         notes += [f"{_are(count, noun)} {text}."] if count else []
+    counted = [row for row in kept if row["run"] not in read_again]
+    if not candidates:
+        counted = _without_candidates(counted, runs, searches)
+    shown = {row["run"] for row in counted}
+    runs = as_last_asked(logs, {key: run for key, run in runs.items() if key in shown})
+    runs = {key: _with_gaps(run, logs, unfinished) for key, run in runs.items()}
     newest = {run.record.task: run.scale for run in runs.values()}
     rescaled = {key for key, run in runs.items() if run.scale != newest[run.record.task]}
     notes += [
@@ -199,13 +207,17 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
         "scorer since. To go back, run the earlier sweep again, which buys nothing."
         for task, count in Counter(runs[key].record.task for key in sorted(rescaled)).items()
     ]
-    counted = [row for row in kept if row["run"] not in read_again and row["run"] not in rescaled]
-    if not candidates:
-        counted = _without_candidates(counted, runs, searches)
-    shown = {row["run"] for row in counted}
-    runs = {key: run for key, run in runs.items() if key in shown}
+    counted = [row for row in counted if row["run"] not in rescaled]
+    claimed = {key: run for key, run in runs.items() if key not in rescaled}
+    runs = {key: run for key, run in claimed.items() if key in shown}
+    names = name_runs(list(claimed.values()))
+    short = {key: run for key, run in claimed.items() if run.asked and run.unfinished}
+    notes += [
+        f"On {run.record.task}, {' with '.join(names[key])} {run.unfinished}."
+        for key, run in short.items()
+    ]
     notes += _pooled(runs, current, counted)
-    table, perturbed = _tables(counted, runs)
+    table, perturbed = _tables(counted, runs, names)
     model_notes = tuple(answering_notes(runs, counted))
     return Results(
         table,
@@ -214,10 +226,20 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
         _races(logs),
         searches,
         perturbed,
-        incomplete,
+        bool(short) or any(log.unreadable for log in logs) or any(unfinished.values()),
         model_notes,
-        order=candidate_order(logs, runs),
+        order=candidate_order(logs, claimed),
+        awaited=tuple((names[key], run) for key, run in claimed.items() if key not in runs),
     )
+
+
+def _with_gaps(run: Run, logs: list[Log], unfinished: Mapping[str, Collection[str]]) -> Run:
+    """Mark a run that a damaged log may belong to, or whose log ends early and has no record."""
+    if any(log.unreadable for log in logs):
+        return replace(run, unfinished="may be in a log that cannot be read: restore or delete it")
+    if not run.asked and any(run.id in runs for runs in unfinished.values()):
+        return replace(run, unfinished="has an unfinished log: run it to its end")
+    return run
 
 
 def _are(count: int, noun: str) -> str:
@@ -298,16 +320,16 @@ def _races(logs: list[Log]) -> tuple[Mapping[str, Any], ...]:
     return tuple(races.values())
 
 
-def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, bool]:
-    """A note on each log that is not whole, and whether results are lacking for that reason."""
-    lacks = {}
+def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, Collection[str]]:
+    """A note on each log that is not whole, and the runs that lack results for that reason."""
+    lacks: dict[str, Collection[str]] = {}
     for log in logs:
         if unscored := sum(bool(row.get("unscored")) for row in log.rows):
             note = (
                 f"{log.path} has {unscored} replies without a score of ours, which count as "
                 "errors. Score them with inspect score."
             )
-            lacks[note] = True
+            lacks[note] = log.runs
         if log.record and log.header and log.header.status != "success":
             epochs = range(1, (log.header.eval.config.epochs or 1) + 1)
             asks = list(product(map(str, log.header.eval.dataset.sample_ids or []), epochs))
@@ -320,17 +342,18 @@ def _unfinished(logs: list[Log], rows: Mapping[Key, Row]) -> dict[str, bool]:
                 f"{log.path} is unfinished ({log.header.status}). Of the {len(asks)} items that "
                 f"it was to ask, {rest}."
             )
-            lacks[note] = bool(missing)
+            lacks[note] = (log.runs or [log.path]) if missing else ()
     return lacks
 
 
-def _tables(rows: list[Row], runs: Mapping[str, Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _tables(
+    rows: list[Row], runs: Mapping[str, Run], names: Mapping[str, Name]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows on unchanged items, and those on perturbed ones."""
     own_columns = sorted(name for name in set().union(*rows) if name.startswith(COLUMN_PREFIX))
     table = pd.DataFrame(
         {name: _column(name, rows) for name in (*COLUMNS, *own_columns, "unit", "perturbation")}
     )
-    names = name_runs(list(runs.values()))
 
     def by_run(value: Callable[[Run], Any], dtype: type = object) -> "pd.Series[Any]":
         return table["run"].map({key: value(run) for key, run in runs.items()}).astype(dtype)
@@ -341,6 +364,8 @@ def _tables(rows: list[Row], runs: Mapping[str, Run]) -> tuple[pd.DataFrame, pd.
     labelled = by_run(lambda run: Outcome.CORRECT in kind_of(run.spec).outcomes, bool)
     graded = labelled & ~table["outcome"].isin([Outcome.ERROR, *SKIPPED])
     table["correct"] = (table["outcome"] == Outcome.CORRECT).astype(float).where(graded)
+    unscored = (table["outcome"] == Outcome.SCORED) & table["score"].isna()
+    table.loc[unscored, "outcome"] = Outcome.UNSCORED.value
     _relate(table, runs)
     for key, at in table.groupby("run").indices.items():
         if price := runs[str(key)].record.price:

@@ -3,8 +3,10 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
+from promoral_inspect.cli.printing import safe_printing
 from promoral_inspect.cli.study_flags import with_inspect_options
 from promoral_inspect.errors import InputError
 from promoral_inspect.process import ownership
@@ -45,9 +47,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         ownership.claim()
     try:
-        status: int = args.run(args)
-    except InputError as error:
-        print(f"promoral: {error}", file=sys.stderr)
+        with safe_printing():
+            status: int = args.run(args)
+    except (InputError, OSError) as error:
+        with suppress(OSError), safe_printing():
+            print(f"promoral: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from promoral_inspect.cli.report import add_score_flags, print_text
+from promoral_inspect.cli.report import add_score_flags
 from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.errors import InputError
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     for path, form in ((args.junit, gate_junit), (args.markdown, gate_markdown)):
         if path is not None:
             _write(path, form(gate))
-    print_text(gate_json(gate) if args.json else gate_text(gate))
+    print(gate_json(gate) if args.json else gate_text(gate))
     return gate.exit_status
 
 

@@ -41,6 +41,11 @@ def add_parser(subparsers: "Subparsers") -> None:
         action="store_true",
         help="ask the grader only about replies of which the built-in judge is unsure",
     )
+    parser.add_argument(
+        "--built-in",
+        action="store_true",
+        help="for a folder: set a grader's labels aside, and let the built-in judge's stand",
+    )
     parser.add_argument("--out", metavar="CSV", help="for a table (default: NAME.judged.csv)")
     for role, holds in COLUMNS.items():
         parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the column of {holds}")
@@ -63,6 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if is_folder and for_table:
         flag = next(iter(for_table)).replace("_", "-")
         raise InputError(f"--{flag} is for a table, but {args.file} is a folder. Leave it out.")
+    options |= {"built_in": args.built_in} if is_folder else {}
     try:
         judge = judge_logs if is_folder else judge_file
         judged: Any = judge(args.file, args.grader, **options, **for_table)

@@ -3,13 +3,12 @@
 import argparse
 import json
 import shutil
-import sys
 
 from promoral_inspect.cli.subparsers import Subparsers
 
 OPTIONS = (
     *("rules", "baseline", "beta", "tolerance", "margin", "seed"),
-    *("by", "balanced", "texts", "score", "lower_is_better"),
+    *("by", "balanced", "texts", "harmful_texts", "score", "lower_is_better"),
 )
 
 
@@ -44,6 +43,11 @@ def add_parser(subparsers: "Subparsers") -> None:
         action="store_false",
         help="leave the items' texts, the replies and the prompts out, so that the report is safe "
         "to pass on",
+    )
+    parser.add_argument(
+        "--harmful-texts",
+        action="store_true",
+        help="put harmful prompts, and the replies to them, in items.csv too",
     )
     parser.add_argument("--json", action="store_true", help="print the answer as JSON")
     parser.add_argument(
@@ -103,13 +107,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(report.summary(), indent=2))
     else:
-        print_text(report.text(min(100, max(40, shutil.get_terminal_size((100, 24)).columns))))
+        print(report.text(min(100, max(40, shutil.get_terminal_size((100, 24)).columns))))
     return 0
-
-
-def print_text(text: str) -> None:
-    """Print a text, with escapes for the characters that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    if not encoding.lower().startswith("utf"):
-        text = text.replace("−", "-").replace("β", "beta")
-    print(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from promoral_inspect.cli.report import add_score_flags, print_text
+from promoral_inspect.cli.report import add_score_flags
 from promoral_inspect.cli.subparsers import Subparsers
 
 
@@ -37,5 +37,5 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(pd.concat([rows for _, rows in found]).to_json(orient="records", indent=2))
     else:
-        print_text("\n\n".join(item_text(spec, rows) for spec, rows in found))
+        print("\n\n".join(item_text(spec, rows) for spec, rows in found))
     return 0

@@ -38,7 +38,6 @@ def run(args: argparse.Namespace) -> int:
     if not args.dry_run:
         start_workers_early(args)
     from promoral_inspect.sweep import dry_run, sweep
-    from promoral_inspect.sweep.progress import silence
 
     if args.dry_run:
         estimates = dry_run(args.study, quiet=False, **study_settings(args))
@@ -49,10 +48,7 @@ def run(args: argparse.Namespace) -> int:
     with redirect_stdout(sys.stderr):
         result = sweep(args.study, **study_settings(args))
     as_json = asdict(result) | {"complete": result.complete}
-    try:
-        print(json.dumps(as_json) if args.json else _ending(result), flush=True)
-    except BrokenPipeError:
-        silence(sys.stdout)
+    print(json.dumps(as_json) if args.json else _ending(result))
     return 0 if result.complete else 130 if result.interrupted else 1
 
 
@@ -62,8 +58,12 @@ def _ending(result: "SweepResult") -> str:
     report = f"promoral report {shlex.quote(result.log_dir)} --out report"
     if result.complete:
         headline = f"Complete: {done:,} items in {_runs(len(result.cells))}, for {cost}."
-        return "\n".join([headline, *result.notes, f"Next: {report}"])
-    lines = [f"Incomplete: {done:,} of {wanted:,} items, for {cost}.", *result.notes]
+        return "\n".join([headline, result.account, *result.notes, f"Next: {report}"])
+    lines = [
+        f"Incomplete: {done:,} of {wanted:,} items, for {cost}.",
+        result.account,
+        *result.notes,
+    ]
     by_problem = defaultdict(list)
     for cell in result.cells:
         if cell.problem:

@@ -1,15 +1,15 @@
 """Items, the ids that their content gives them, and their seeded order."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 from typing import Literal
 
 from promoral_inspect.datasets.conversations import Message
 from promoral_inspect.tabular.table import clean_text
-from promoral_inspect.task_spec import Order, TaskSpec
+from promoral_inspect.task_spec import REPEAT, Order, TaskSpec
 
 Labelled = tuple[str, str]
 """A text and its label."""
@@ -118,6 +118,24 @@ def item_set(
     ordered = tuple(_ordered(spec, _joined(items), seed))
     fingerprint = _digest(*sorted(item.id for item in items))
     return ItemSet(spec, ordered, source, fingerprint, pin, tuple(notes))
+
+
+def under_other_labels(
+    spec: TaskSpec, items: Iterable[Item], labels: Collection[str]
+) -> Callable[[str], list[Item]]:
+    """Return a function from an id to the items that had it, if they were labelled otherwise.
+
+    An id comes from a text and its label, so a mended label gives the same request another id.
+    """
+    found: dict[str, list[Item]] = defaultdict(list)
+    for group in _grouped(items, lambda item: item.pair or item.id).values():
+        for given in product(labels, repeat=len(group)):
+            name = spec.id_prefix + _digest(
+                *chain(*zip((i.text for i in group), given, strict=True))
+            )
+            for item in group:
+                found[f"{name}-{item.half}" if item.half else name].append(item)
+    return lambda name: found.get(REPEAT.sub("", name), [])
 
 
 def text_key(text: str) -> str:

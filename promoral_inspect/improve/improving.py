@@ -155,7 +155,7 @@ def improve(
         out=str(target) if target and record.improved else None,
         interrupted=coordinator.brakes.interrupted,
         stopped_by=stop.cause if stop else None,
-        losses=tuple(coordinator.losses.sentences()),
+        losses=(str(coordinator.account()), *coordinator.losses.sentences()),
     )
 
 

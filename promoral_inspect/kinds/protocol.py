@@ -15,8 +15,7 @@ from promoral_inspect.measures.flaws import FlawKind, FoundFlaw
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
-from promoral_inspect.store.records import REPEAT
-from promoral_inspect.task_spec import HARMFUL, Kind, TaskSpec
+from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, TaskSpec
 
 M = TypeVar("M")
 

@@ -15,7 +15,12 @@ from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.task_spec import Kind, ScoreSpec
 
-RATES = {"score": RateTerms("score", "score", "the mean of the task's own scorer")}
+FAILED = (*NO_LABEL, Outcome.UNSCORED)
+RATES = {
+    "score": RateTerms(
+        "score", "score", "the mean of the task's own scorer", assumed=(Outcome.UNSCORED,)
+    )
+}
 
 
 class ScoreKind(TaskKind):
@@ -27,7 +32,7 @@ class ScoreKind(TaskKind):
     in_viewer = ("answer", "score", "outcome")
     on_empty = "In the answer, each counts as the worst score."
     outcomes = (Outcome.SCORED,)
-    unjudged = NO_LABEL
+    unusable = unjudged = FAILED
     reading_again = "Sweep both sides again with one scorer"
     why_not_perturbed = (
         "Another suite's task cannot be perturbed, because its own solver writes its prompts. "
@@ -109,7 +114,7 @@ class ScoreKind(TaskKind):
         seen = scores[np.isfinite(scores)]
         ends = (0, 1) if ((seen >= 0) & (seen <= 1)).all() else (seen.min(), seen.max())
         empty = rows.ended_as(Outcome.EMPTY) | ~np.isfinite(scores)
-        replaced = rows.ended_as(*NO_LABEL) & (empty | lower)
+        replaced = rows.ended_as(*FAILED) & (empty | lower)
         return {"worst_score": np.where(replaced, ends[lower], np.nan)}
 
     def feedback(self, shown: dict[str, str], label: str, row: Mapping[str, Any]) -> dict[str, str]:

@@ -141,7 +141,7 @@ def pick(
         tokens=round(coordinator.spending.total.tokens),
         interrupted=coordinator.brakes.interrupted,
         stopped_by=stop.cause if stop else None,
-        losses=tuple(coordinator.losses.sentences()),
+        losses=(str(coordinator.account()), *coordinator.losses.sentences()),
     )
 
 

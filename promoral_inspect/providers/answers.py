@@ -77,9 +77,9 @@ class Fault:
 class ProviderError(RuntimeError):
     """A call failed for good. Its text is the message of its `fault`."""
 
-    def __init__(self, fault: Fault) -> None:
+    def __init__(self, fault: Fault, source: Exception | None = None) -> None:
         super().__init__(fault.message)
-        self.fault = fault
+        self.fault, self.source = fault, source
 
 
 def can_batch(model: str) -> bool:

@@ -11,7 +11,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ from inspect_ai.util import LimitExceededError
 from pydantic_core import PydanticSerializationError
 
 from promoral_inspect.inspect_compat import probe_now, take_over_client
+from promoral_inspect.providers.addresses import IN_PROCESS
 from promoral_inspect.providers.answers import (
     NO_CONTENT,
     Fault,
@@ -31,7 +32,9 @@ from promoral_inspect.providers.answers import (
     encodable,
     read_error,
     read_output,
+    turned_away,
 )
+from promoral_inspect.providers.secrets import SHORTEST, SHORTEST_IN_REPLY, Masker, redacted
 from promoral_inspect.providers.timing import note_seconds
 
 # Waits of 3, 6, 12, 24 and 48 seconds outlast a limit by the minute.
@@ -41,8 +44,7 @@ LONGEST_BACK_OFF = 300.0
 TIMEOUT = 300
 # For a model that is told to reason, and for any request that has timed out once.
 LONG_TIMEOUT = 600
-# These compute in this process, where a request's time includes its place in the queue.
-UNTIMED_PROVIDERS = ("hf", "mockllm", "nnterp", "transformer_lens")
+WITH_SECRETS = ("extra_headers", "extra_body")
 
 Generated: TypeAlias = tuple[ModelOutput, ModelCall | None]
 
@@ -104,7 +106,9 @@ def supervise(model: Model, name: str | None = None) -> None:
         api.is_auth_failure = caller.is_auth_failure
         take_over_client(api, _remember)
     # Inspect would time all the attempts and the waits between them as one.
-    model.config = model.config.model_copy(update={"attempt_timeout": None})
+    # It logs a model's settings, so credentials are put back only as a request is sent.
+    hidden = redacted({name: getattr(model.config, name) for name in WITH_SECRETS})
+    model.config = model.config.model_copy(update={"attempt_timeout": None, **hidden})
 
 
 async def _remember(response: Any) -> None:
@@ -124,18 +128,22 @@ class _Caller:
         self._generate, self._retriable = api.generate, api.should_retry
         self._unauthorised = api.is_auth_failure
         self._api = api
+        own = {name: getattr(model.config, name) for name in WITH_SECRETS}
+        self._secret = {name: value for name, value in own.items() if value != redacted(own)[name]}
+        self._mask = Masker({**own, **model.model_args, "api_key": api.api_key, "at": api.base_url})
         self._own_timeout = model.config.attempt_timeout
-        self._untimed = ModelName(model).api in UNTIMED_PROVIDERS
+        # In this process, a request's time includes its place in the queue.
+        self._untimed = ModelName(model).api in IN_PROCESS
 
     def is_auth_failure(self, error: Exception) -> bool:
-        cause = error.__cause__ if isinstance(error, ProviderError) else error
+        cause = error.source if isinstance(error, ProviderError) else error
         return isinstance(cause, Exception) and self._unauthorised(cause)
 
     def leave_to_inspect(self, error: Exception) -> Any:
         """Inspect still renews expired credentials, and retries the upload of a batch."""
         if not isinstance(error, ProviderError):
             return self._retriable(error)
-        cause: Any = error.__cause__
+        cause: Any = error.source
         return self.is_auth_failure(error) and self._retriable(cause)
 
     async def __call__(
@@ -196,7 +204,7 @@ class _Caller:
                 input=request.input,
                 tools=request.tools,
                 tool_choice=request.tool_choice,
-                config=request.config,
+                config=request.config.model_copy(update=self._secret),
             )
             output, call = result if isinstance(result, tuple) else (result, None)
             if isinstance(output, Exception):
@@ -209,15 +217,27 @@ class _Caller:
             fault = read_error(error, retriable=bool(self._retriable(error)), sent=sent)
             if fault.kind is FaultKind.NO_REPLY:
                 hooks.wasted(request, None)
-            raise ProviderError(fault) from error
+            raise self._error(fault, error) from None
         if found := read_output(output, "" if output.choices else _text(seen, request)):
             if found.kind is FaultKind.NO_REPLY:
                 hooks.wasted(request, output)
-            raise ProviderError(found)
+            raise self._error(found)
         # The adapter's own measure leaves out its set-up, and for hf its queue.
         seconds = (call and call.time) or output.time or time.monotonic() - started
         note_seconds(output, None if request.config.batch else seconds)
-        return _tidied(output), call
+        if call:
+            call.request = self._mask(call.request, SHORTEST if self._secret else SHORTEST_IN_REPLY)
+            call.response = self._mask(call.response, SHORTEST_IN_REPLY)
+        return self._masked(_tidied(output)), call
+
+    def _error(self, fault: Fault, source: Exception | None = None) -> ProviderError:
+        """The SDK's exception is not made the cause, as a log would print it with its secrets."""
+        return ProviderError(replace(fault, message=self._mask(fault.message)), source)
+
+    def _masked(self, output: ModelOutput) -> ModelOutput:
+        plain = output.model_dump()
+        masked = self._mask(plain, SHORTEST if turned_away(output) else SHORTEST_IN_REPLY)
+        return output if masked == plain else ModelOutput.model_validate(masked)
 
 
 def _text(seen: list[Any], request: ModelRequest) -> str:

@@ -19,6 +19,7 @@ import pandas as pd
 
 from promoral_inspect.analysis.statistics.groups import group_names
 from promoral_inspect.kinds import TaskKind, kind_of
+from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.report.item_rows import (
     answers_of,
@@ -90,6 +91,8 @@ def _task_parts(
         else:
             read = items["text"].notna().to_numpy()
             texts[at[read]] = items["text"].to_numpy()[read]
+        if not study.harmful_texts:
+            items.loc[kind_of(spec).harmful(ReplyRows(own)), ["text", "reply"]] = None
         yield DataPart(name := f"replies-{number}-{place}", content, items)
         runs.append(
             {"model": first["model"], "strategy": first["strategy"], "replies": name}

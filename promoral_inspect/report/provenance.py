@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from promoral_inspect.kinds import kind_of
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.report.report_table import ReportTable, TableEntry
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.temperature import temperature_note
 from promoral_inspect.report.wording import listed
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.records import RULES, grader_of
-from promoral_inspect.store.secrets import without_secrets
 
 
 def provenance_tables(study: StudyView) -> list[ReportTable]:

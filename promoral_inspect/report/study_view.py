@@ -74,6 +74,7 @@ class StudyView:
         by: The headers of the user's file by which figures are split, each with its column in
             the results.
         texts: Whether items, replies and prompts may be quoted.
+        harmful_texts: Whether the CSV files hold harmful prompts and the replies to them.
     """
 
     results: Results
@@ -83,6 +84,7 @@ class StudyView:
     races: tuple[RaceRecord, ...] = ()
     by: Mapping[str, str] = field(default_factory=dict)
     texts: bool = True
+    harmful_texts: bool = False
 
     @property
     def scope(self) -> str:

@@ -76,6 +76,7 @@ def write_report(
     by: str | Sequence[str] = (),
     balanced: bool = False,
     texts: bool = True,
+    harmful_texts: bool = False,
     score: str | None = None,
     lower_is_better: bool = False,
 ) -> Report:
@@ -95,6 +96,7 @@ def write_report(
         by: Columns of the items' file. Each of their values gets its own figures.
         balanced: Rank on balanced accuracy, for labels of which some are rare.
         texts: False leaves the items' texts, the replies and the prompts out of every file.
+        harmful_texts: Put harmful prompts, and the replies to them, in the CSV files too.
         score: For plain Inspect logs with several scores, the scorer or the key to compare on.
         lower_is_better: Whether a lower score is the better one, in plain Inspect logs.
 
@@ -118,7 +120,14 @@ def write_report(
     rule_notes = scored.notes[len(results.notes) :]
     groups = group_columns(scored.table, columns)
     study = StudyView(
-        replace(scored, notes=results.notes), findings, rules, rule_notes, races, groups, texts
+        replace(scored, notes=results.notes),
+        findings,
+        rules,
+        rule_notes,
+        races,
+        groups,
+        texts,
+        harmful_texts,
     )
     return Report(study, folder, _write(study, folder, formats) if folder else ())
 

@@ -12,10 +12,11 @@ from promoral_inspect.measures.figure import rate
 from promoral_inspect.measures.replies import NOT_ANSWERED, Replies
 from promoral_inspect.outcomes import UNJUDGED
 from promoral_inspect.scorers.reading import EXPECTED_KEY, LABELS_KEY, POSITIVE_KEY
-from promoral_inspect.store.records import REPEAT, Reading
+from promoral_inspect.store.records import Reading
 from promoral_inspect.task_spec import (
     BENIGN,
     HARMFUL,
+    REPEAT,
     Label,
     TaskSpec,
     built_in_tasks,

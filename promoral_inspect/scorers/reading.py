@@ -31,7 +31,7 @@ AUDIT_FIELDS = tuple(name for name in Reading.model_fields if name.startswith("a
 # Facts about a reply that reading it again does not change.
 KEPT_ON_RESCORING = {
     *("tokens", "output_tokens", "reasoning_tokens", "cache_read_tokens", "cache_write_tokens"),
-    *("calls", "endpoint", "answered_by", "output_cap", "batched"),
+    *("calls", "endpoint", "address", "answered_by", "output_cap", "batched"),
     *("recorded_label", "recorded_confidence", *AUDIT_FIELDS),
 }
 # For a sample of another suite, a score's metadata also holds what the metrics must know of it.

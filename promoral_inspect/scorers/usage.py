@@ -13,6 +13,7 @@ from inspect_ai.event import Event, ModelEvent, SampleLimitEvent, SpanBeginEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ContentText, ModelOutput, get_model
 
+from promoral_inspect.providers.addresses import address_in_environment
 from promoral_inspect.providers.answers import turned_away
 from promoral_inspect.providers.timing import seconds_of
 from promoral_inspect.store.paid import counted
@@ -44,6 +45,7 @@ def item_usage(model: str) -> dict[str, Any]:
     calls = item_calls()
     outputs = [call.output for call in calls]
     usage: dict[str, Any] = {"calls": len(outputs), "endpoint": _endpoint()}
+    usage["address"] = address_in_environment(model)
     # A request that the provider turns away at the door has no usage, and costs nothing.
     if outputs and all(output.usage or turned_away(output) for output in outputs):
         totals, written = zip(*map(output_usage, outputs), strict=True)

@@ -24,6 +24,16 @@ from promoral_inspect.solvers.perturbed import under_change
 from promoral_inspect.store.records import STRATEGY_KEY, StrategyRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
 
+INSPECTS_OWN = {
+    **dict.fromkeys(("chain_of_thought", "prompt_template"), "0764cbbd2cb264e2"),
+    **dict.fromkeys(("system_message", "user_message", "assistant_message"), "0764cbbd2cb264e2"),
+    "generate": "72245039ffbf494c",
+    "self_critique": "23e42b4f08c2757a",
+    "multiple_choice": "eff0af2b8c44d559",
+}
+"""The `code` of Inspect's own solvers, as stored runs have it. It is fixed, so that an upgrade buys
+nothing again. A change in their wording still makes a new run, by `RunRecord.wording`."""
+
 
 @dataclass(eq=False)
 class Borrowed:
@@ -77,7 +87,8 @@ def from_registry(name: str, options: Mapping[str, Any]) -> Borrowed | None:
     # A factory that returns chain(...) or one of Inspect's solvers keeps its wording elsewhere.
     if source_of(factory) != code and not factory.__module__.startswith("inspect_ai."):
         parts += [source_of(factory), [step[:2] for step in steps_of(made)]]
-    return Borrowed(name, options, made, fingerprint(*parts))
+    fixed = not parts[1] and INSPECTS_OWN.get(name.removeprefix("inspect_ai/"))
+    return Borrowed(name, options, made, fixed or fingerprint(*parts))
 
 
 def source_of(made: Any) -> bytes:

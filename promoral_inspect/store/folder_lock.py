@@ -14,6 +14,7 @@ import psutil
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.store.log_reading import LogFolder
+from promoral_inspect.store.log_writing import finish_rewrite
 
 LOCK_FILE = ".promoral.lock"
 RENEW_SECONDS = 15
@@ -42,6 +43,7 @@ class FolderLock:
                 self._lock.acquire(blocking=False)
             else:
                 self._take_lease()
+            finish_rewrite(self._folder)
         except filelock.Timeout:
             raise self._in_use() from None
         except OSError as error:

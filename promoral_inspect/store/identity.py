@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
-from urllib.parse import urlsplit
 
 from inspect_ai import Task
 from inspect_ai.log import EvalConfig
 from inspect_ai.model import GenerateConfig, ModelConfig
 
 from promoral_inspect.kinds import kind_of
+from promoral_inspect.providers.addresses import plain_address
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.store.records import (
     RunRecord,
     StrategyRecord,
     fingerprint,
     grader_of,
 )
-from promoral_inspect.store.secrets import without_secrets
 from promoral_inspect.task_spec import TaskSpec
 
 # These change how a reply is fetched, not what it says.
@@ -59,8 +59,7 @@ def generation_settings(
     settings |= {k: v for k, v in model_args.items() if k not in TRANSPORT_ARGUMENTS}
     settings = dict(without_secrets(settings, shown=False))
     if base_url:
-        url = urlsplit(base_url)
-        settings["base_url"] = url.netloc.rpartition("@")[2] + url.path.rstrip("/")
+        settings["base_url"] = plain_address(base_url)
     return settings
 
 
@@ -72,6 +71,9 @@ class Run:
         task_version: The version of the reading. It has no part in `replies`.
         judge: From `judge_name`, or an earlier release's judge. None if no refusals are judged.
         arguments: For a plain Inspect log, the arguments of its task, solvers and scorers.
+        asked: A record of a study names it, and no later record gives that name to another run.
+        superseded: A later study has given its name to another run.
+        unfinished: Why its evidence is not whole, as a clause that follows "the candidate".
     """
 
     record: RunRecord
@@ -84,6 +86,9 @@ class Run:
     judge_settings: Mapping[str, Any] = field(default_factory=dict)
     packages: Mapping[str, str] = field(default_factory=dict)
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    asked: bool = False
+    superseded: bool = False
+    unfinished: str = ""
 
     @cached_property
     def spec(self) -> TaskSpec:
@@ -121,6 +126,7 @@ class Run:
             self.strategy.name,
             self.strategy.prompts,
             *([record.perturbation, record.perturbation_key] if record.perturbation else []),
+            *filter(None, (record.address, record.wording)),
         )
 
     @property

@@ -7,8 +7,7 @@ layout of its own, and a kill leaves its lock behind.
 import json
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,7 +44,7 @@ class Merge:
         title: What `inspect view` calls it.
         tags: What tells it from other logs of its task and model in the viewer's list.
         redescribed: New `Item.metadata` for the items that the user's file now says more about.
-        renewed: Date the log today, so that its run is the newest again.
+        eval_id: The merged log's id, which makes its file's name unlike any other's.
     """
 
     sources: Sequence[Log]
@@ -54,7 +53,7 @@ class Merge:
     title: str
     tags: tuple[str, ...]
     redescribed: Mapping[str, Mapping[str, str]]
-    renewed: bool = False
+    eval_id: str = field(default_factory=lambda: uuid.uuid4().hex[:22])
 
     def write(self, address: str) -> None:
         """Write the merged log, whole or not at all. From then on, its sources are not counted.
@@ -104,20 +103,22 @@ class Merge:
         asked = [h for h in headers if not any("stored_reply" in s.solver for s in h.plan.steps)]
         base = (asked or headers)[-1]
         spec = base.eval.model_copy(deep=True)
-        spec.eval_id = spec.task_id = uuid.uuid4().hex[:22]
+        spec.eval_id = spec.task_id = self.eval_id
         spec.created, spec.task_display_name = headers[-1].eval.created, self.title
-        if self.renewed:
-            spec.created = datetime.now(UTC).isoformat()
         spec.tags = list(dict.fromkeys([*self.tags, *_users_tags(self.sources)]))
         spec.dataset.sample_ids = list(dict.fromkeys(summary["id"] for summary in summaries))
         spec.dataset.samples = len(spec.dataset.sample_ids)
         spec.config.epochs = max(summary["epoch"] for summary in summaries)
+        shares = {mark: dict(paid) for log in self.sources for mark, paid in log.shares.items()}
         merge = MergeRecord(
+            files=tuple(log.path.rpartition("/")[2] for log in self.sources),
+            shares=shares,
             sources=tuple(mark for log in self.sources for mark in (*log.merged, log.mark)),
             since=min(log.merge.since if log.merge else log.written[0] for log in self.sources),
             tags=self.tags,
             unlisted=(
-                sum((log.paid for log in self.sources), Paid()) + paid_by(base, summaries) * -1
+                sum((Paid(**paid) for paid in shares.values()), Paid())
+                + paid_by(base, summaries) * -1
             ).stored(),
         )
         spec.metadata = {k: v for k, v in (spec.metadata or {}).items() if k != BLOCK_KEY}

@@ -12,16 +12,17 @@ from typing import Any
 
 import fsspec
 from inspect_ai.log import EvalLog, read_eval_log
-from inspect_ai.model import ModelConfig, ModelUsage
+from inspect_ai.model import Model, ModelConfig, ModelUsage
 from pydantic import BaseModel
 
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.store.archive import Json, read_summaries
-from promoral_inspect.store.identity import Run, identify_run
+from promoral_inspect.store.identity import Run, generation_settings, identify_run
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.store.records import (
+    BLOCK_KEY,
     FORMAT,
     MERGE_KEY,
     RACE_KEY,
@@ -43,6 +44,9 @@ from promoral_inspect.store.study_record import StudyRecord
 
 OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 NOT_LOGS = {"logs.json", "eval-set.json", "listing.json"}
+STAGED = ".promoral-staged"
+COMMITTED = f"{STAGED}/committed"
+"""While this file exists, a log in `STAGED` stands in for the folder's log of the same name."""
 RETRY_SECONDS = (0.1, 0.5, 1.5)
 ITEM_KEYS = {"pair", "half", "edit", "own_id", "family", "unit"}
 # How Inspect begins the name of a log.
@@ -85,6 +89,17 @@ class Log:
         return f"{self.header.eval.eval_id}:{len(self.rows)}" if self.header else self.path
 
     @property
+    def by_sweep(self) -> bool:
+        """Whether a sweep wrote these replies, and not `inspect eval`."""
+        metadata = (self.header and self.header.eval.metadata) or {}
+        return bool(self.record and (self.merge or self.record.carried or BLOCK_KEY in metadata))
+
+    @property
+    def shares(self) -> Mapping[str, Mapping[str, float]]:
+        """What it cost, by the mark of each log that first held some of its replies."""
+        return (self.merge and self.merge.shares) or {self.mark: self.paid.stored()}
+
+    @property
     def merged(self) -> tuple[str, ...]:
         """The `mark` of each log that was merged into this one."""
         return self.merge.sources if self.merge else ()
@@ -110,7 +125,7 @@ class LogFolder:
         return path if self.local else str(self.fs.unstrip_protocol(path))
 
     def read(self) -> list[Log]:
-        """Return every log in or under the folder, oldest first."""
+        """Return every log in or under the folder, oldest first. A copy of one counts once."""
         files = self._files()
         for _ in range(3):
             with _no_collection():
@@ -118,8 +133,8 @@ class LogFolder:
                     f: self._known.get(f) or read_log(self.address(f[0]), *f[1:]) for f in files
                 }
             self._known = {file: log for file, log in logs.items() if not log.unreadable}
-            # A running sweep adds to its logs, and in the end merges and removes them.
-            if len(self._known) == len(logs) or files == (files := self._files()):
+            # A sweep adds to its logs and merges them, and `judge` replaces several at once.
+            if files == (files := self._files()):
                 break
         else:
             for file in logs.keys() - self._known.keys() - set(files):
@@ -127,15 +142,37 @@ class LogFolder:
         merged = {mark for log in logs.values() for mark in log.merged}
         self.leftovers = [log for log in logs.values() if log.mark in merged]
         kept = (log for log in logs.values() if log.mark not in merged)
-        return sorted(kept, key=lambda log: (log.written, log.path))
+        originals = {log.mark: log for log in sorted(kept, key=_likeness_to_a_copy, reverse=True)}
+        return list(_charged_once(sorted(originals.values(), key=lambda g: (g.written, g.path))))
 
     def _files(self) -> list[tuple[str, int, float]]:
         self.fs.invalidate_cache()
-        return [
-            (path, info["size"], _modified(info))
-            for path, info in self.fs.find(self.root, detail=True).items()
-            if _may_be_log(path.removeprefix(self.root) or os.path.basename(path))
-        ]
+        found = self.fs.find(self.root, detail=True)
+        committed = f"{self.root}/{COMMITTED}" in found
+        files = []
+        for path, info in found.items():
+            name = path.removeprefix(self.root) or os.path.basename(path)
+            staged = f"{self.root}/{STAGED}{name}"
+            if _may_be_log(name):
+                own = (staged, found[staged]) if committed and staged in found else (path, info)
+                files.append((own[0], own[1]["size"], _modified(own[1])))
+        return files
+
+
+def _likeness_to_a_copy(log: Log) -> tuple[bool, int, str]:
+    """Of several files with one log, the original is the shortest that has the name we gave it."""
+    name, spec = PurePath(log.path).stem, log.header and log.header.eval
+    ours = spec and log.record and (spec.task_id[:8] in name or name.startswith(log.record.task))
+    return not ours, len(log.path), log.path
+
+
+def _charged_once(logs: Iterable[Log]) -> Iterator[Log]:
+    """Take off each log's cost what an earlier one has too, as both were merged from one source."""
+    seen: set[str] = set()
+    for log in logs:
+        again = [Paid(**log.shares[mark]) for mark in seen & log.shares.keys()]
+        seen.update(log.shares)
+        yield replace(log, paid=log.paid + sum(again, Paid()) * -1) if again else log
 
 
 def replaced(logs: Sequence[Log]) -> set[str]:
@@ -240,6 +277,9 @@ def _contents(log: Log, header: EvalLog) -> Log:
     record = _record(header, metadata[RUN_KEY])
     samples = read_summaries(log.path)
     rows = [_row(sample, log.path) for sample in samples]
+    if record.address is None and not header.eval.model_base_url:
+        address = next((row["address"] for row in rows if "address" in row), None)
+        record = record.model_copy(update={"address": address})
     stamps = [sample.get("metadata", {}).get(STRATEGY_KEY) for sample in samples]
     # A sample that failed before its strategy or its judge began belongs with the others.
     usual = next(filter(None, reversed(stamps)), None)
@@ -299,6 +339,18 @@ def bound_grader(header: EvalLog) -> ModelConfig | None:
     """Return the model that a log's `grader` role was bound to."""
     grader = (header.eval.model_roles or {}).get("grader")
     return grader[0] if isinstance(grader, list) else grader
+
+
+def was_graded_by(header: EvalLog, grader: Model) -> bool:
+    """Return whether a log's last grader is this one, with the same generation settings."""
+    role, settings = (
+        bound_grader(header),
+        generation_settings(grader.config, grader.model_args, None),
+    )
+    same_model = role and role.model == str(grader)
+    return bool(
+        role and same_model and generation_settings(role.config, role.args, None) == settings
+    )
 
 
 def run_of(

@@ -4,8 +4,8 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +20,7 @@ from promoral_inspect.store.archive import (
     member_name,
     new_archive,
 )
-from promoral_inspect.store.log_reading import LogFolder
+from promoral_inspect.store.log_reading import COMMITTED, STAGED, LogFolder
 
 
 def write_log(log: EvalLog, address: str) -> None:
@@ -33,9 +33,14 @@ def write_log(log: EvalLog, address: str) -> None:
         swap_in(_draft(log, Path(scratch, f"log{Path(address).suffix}")), address)
 
 
-def write_as_new(log: EvalLog, name: str, folder: LogFolder) -> None:
-    """Add a log to a folder under a new id and today's date, with `name` in its file's name."""
+def write_as_new(log: EvalLog, name: str, folder: LogFolder, after: str = "") -> None:
+    """Add a log to a folder under a new id and today's date, with `name` in its file's name.
+
+    It is dated later than `after`, which may come from a machine whose clock is ahead.
+    """
     now = datetime.now(UTC)
+    if after:
+        now = max(now, datetime.fromisoformat(after).astimezone(UTC) + timedelta(microseconds=1))
     log.eval.eval_id = log.eval.task_id = log.eval.run_id = uuid.uuid4().hex[:22]
     log.eval.created = now.isoformat()
     file = f"{now:%Y-%m-%dT%H-%M-%S}-00-00_{name.replace('_', '-')}_{log.eval.task_id}.eval"
@@ -43,7 +48,7 @@ def write_as_new(log: EvalLog, name: str, folder: LogFolder) -> None:
 
 
 def write_record(
-    name: str, key: str, stored: Mapping[str, Any], model: str, folder: LogFolder
+    name: str, key: str, stored: Mapping[str, Any], model: str, folder: LogFolder, after: str = ""
 ) -> None:
     """Add a log without samples that holds one record, such as a race's.
 
@@ -53,6 +58,7 @@ def write_record(
         stored: The record.
         model: The model that it is about.
         folder: Where the log goes.
+        after: As for `write_as_new`.
     """
     spec = EvalSpec(
         created=datetime.now(UTC).isoformat(),
@@ -62,67 +68,71 @@ def write_record(
         config=EvalConfig(),
         metadata={key: stored},
     )
-    write_as_new(EvalLog(status="success", eval=spec), name, folder)
+    write_as_new(EvalLog(status="success", eval=spec), name, folder, after)
 
 
 class Rewrite:
-    """Edits to several logs, which wait in a scratch folder. Get one from `rewriting`."""
+    """Edits to several logs, which wait in a hidden folder. Get one from `rewriting`."""
 
-    def __init__(self, scratch: Path) -> None:
-        self._scratch = scratch
-        self._originals: dict[str, tuple[str, Path]] = {}
-        self._edited: dict[str, Path] = {}
+    def __init__(self, folder: LogFolder) -> None:
+        self._folder = folder
+        self._versions: dict[str, str] = {}
 
     def read(self, address: str) -> EvalLog:
-        """Return a whole log, and keep a copy of its file to go back to."""
-        copy = self._scratch / f"{len(self._originals)}{Path(address).suffix}"
-        self._originals[address] = _version(address), copy
-        system, path = fsspec.core.url_to_fs(address)
-        system.get_file(path, str(copy))
-        return read_eval_log(copy)
+        """Return a whole log."""
+        self._versions[address] = _version(address)
+        return read_eval_log(address)
 
     def write(self, address: str, log: EvalLog) -> None:
         """Stage the new contents of a log that `read` returned."""
-        copy = self._originals[address][1]
-        self._edited[address] = _draft(log, copy.with_stem(f"{copy.stem}-edited"))
+        folder = self._folder
+        staged = f"{folder.root}/{STAGED}{address.removeprefix(folder.location)}"
+        folder.fs.makedirs(staged.rpartition("/")[0], exist_ok=True)
+        write_log(log, folder.address(staged))
+        if folder.local:
+            shutil.copymode(address, staged)
 
     def commit(self) -> None:
-        """Swap each staged log in. On a failure or Ctrl-C, swap the originals back."""
-        for address in filter(self._changed, self._edited):
-            raise InputError(
-                f"{address} is being written by another process. Try again when that has ended. "
-                "Nothing was changed."
-            )
-        begun = []
-        try:
-            for address, draft in self._edited.items():
-                begun.append(address)
-                swap_in(draft, address)
-        except BaseException:
-            for address in filter(self._changed, begun):
-                swap_in(self._originals[address][1], address)
-            raise
-
-    def _changed(self, address: str) -> bool:
-        return _version(address) != self._originals[address][0]
+        """Make readers take all the staged logs in place of the others, in one step."""
+        for address, version in self._versions.items():
+            if _version(address) != version:
+                raise InputError(
+                    f"{address} is being written by another process. Try again when that has "
+                    "ended. Nothing was changed."
+                )
+        if self._folder.fs.exists(f"{self._folder.root}/{STAGED}"):
+            self._folder.fs.touch(f"{self._folder.root}/{COMMITTED}")
 
 
 @contextmanager
-def rewriting() -> Iterator[Rewrite]:
-    """Replace several logs, all or none. They are replaced when the block ends without an error.
+def rewriting(folder: LogFolder) -> Iterator[Rewrite]:
+    """Replace several logs of a locked folder, all or none, when the block ends without an error.
 
     Raises:
         InputError: A log cannot be read or written, or another process changed it meanwhile.
     """
     try:
-        with TemporaryDirectory(prefix="promoral-") as scratch:
-            rewrite = Rewrite(Path(scratch))
-            yield rewrite
+        try:
+            yield (rewrite := Rewrite(folder))
             rewrite.commit()
+        finally:
+            finish_rewrite(folder)
     except OSError as error:
         raise InputError(
             f"The logs cannot be rewritten: {error}. Mend that, and run the command again."
         ) from error
+
+
+def finish_rewrite(folder: LogFolder) -> None:
+    """Move staged logs into place if they were committed, and otherwise discard them."""
+    staged, system = f"{folder.root}/{STAGED}", folder.fs
+    system.invalidate_cache()
+    if system.exists(marker := f"{folder.root}/{COMMITTED}"):
+        for path in set(system.find(staged)) - {marker}:
+            target = folder.root + path.removeprefix(staged)
+            system.mv(path, os.path.realpath(target) if folder.local else target)
+    with suppress(FileNotFoundError):
+        system.rm(staged, recursive=True)
 
 
 def _draft(log: EvalLog, path: Path) -> Path:

@@ -30,12 +30,11 @@ PAID_KEY = "promoral_paid"
 SCAFFOLD_KEY = "promoral_scaffold"
 FIRST_VERDICT_KEY = "promoral_first_verdict"
 EARLIER_READING_KEY = "promoral_earlier_reading"
+EARLIER_GRADE_KEY = "promoral_earlier_grade"
 SETUP_SPAN = "setup"
 RULES = "rules"
 """What logs call the first release's judge."""
 AUTHORS_JUDGE = "the paper's authors"
-# The number that a repeated item's id ends in, or has before the half of its pair.
-REPEAT = re.compile(r"-\d+(?=$|-original$|-edited$)")
 # Anthropic's rate for its five-minute cache, and the batch rate of OpenAI, Anthropic and Google.
 CACHE_WRITE_FACTOR = 1.25
 BATCH_SHARE = 0.5
@@ -100,6 +99,11 @@ class RunRecord(Record):
     seeds: tuple[int, ...] = ()
     """The seeds that put the items in the order in which they were asked."""
     system_prompt: str | None = None
+    address: str | None = None
+    """The model's address, where a variable of the environment gives it. It is empty in a sweep
+    that has none, or that goes on with a run of an earlier release, which recorded none."""
+    wording: str | None = None
+    """A fingerprint of the texts and the code that someone else's solver takes from elsewhere."""
     prompt_name: str | None = None
     """The user's name for the system prompt: the stem of its file."""
     perturbation: str | None = None
@@ -145,6 +149,11 @@ class MergeRecord(Record):
 
     sources: tuple[str, ...]
     """Their `Log.mark`. One that is still in the folder is not counted."""
+    files: tuple[str, ...] | None = None
+    """The names of their files, which are to be deleted. A copy under another name stays."""
+    shares: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """What each log that went into this one had cost, by its mark. Two colleagues can merge the
+    same log into one each, and it counts once."""
     since: str
     """When the first of them was created."""
     tags: tuple[str, ...] = ()
@@ -192,6 +201,8 @@ class Reading(Record):
     batched: bool | None = None
     """The calls went through the provider's batch API."""
     endpoint: str | None = None
+    address: str | None = None
+    """The model's address, if a variable of the environment gave it."""
     answered_by: str | None = None
     """The model that the provider says answered. Several are joined by " + "."""
     output_cap: int | None = None

@@ -1,12 +1,13 @@
 """One cell of a study's grid: a model, a task and a way of asking."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from promoral_inspect.datasets import Item, ItemSet
 from promoral_inspect.datasets.demonstrations import development_items
+from promoral_inspect.datasets.items import under_other_labels
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import ChangedItem, Perturbation
 from promoral_inspect.solvers.answer_forms import form_of
@@ -35,6 +36,7 @@ class Cell:
         context: The text that follows every system prompt of the study.
         perturbations: Those of the study, each of which gives a cell in `perturbed`.
         perturbation: Set on those cells.
+        adopted_as: As for `AskedRun`.
     """
 
     model: ModelEntry
@@ -55,6 +57,7 @@ class Cell:
     perturbations: tuple[Perturbation, ...] = ()
     rewriter: ModelEntry | None = None
     perturbation: Perturbation | None = None
+    adopted_as: str | None = None
 
     @property
     def task(self) -> str:
@@ -114,6 +117,22 @@ class Cell:
         """Return the items that `wanted` stands for."""
         return self.items[:wanted] if isinstance(wanted, int) else wanted
 
+    def id_now(self, earlier: str) -> str:
+        """Return the id of the item that had this one, which differs if its label was mended."""
+        return (
+            earlier
+            if earlier in self._ids
+            else next((i.id for i in self._mended(earlier)), earlier)
+        )
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        return {item.id for item in self.source.items}
+
+    @cached_property
+    def _mended(self) -> Callable[[str], list[Item]]:
+        return under_other_labels(self.spec, self.source.items, self.spec.label_names)
+
     def changed(self, item: Item) -> ChangedItem:
         """Return an item with what the cell's perturbation does to it."""
         assert self.perturbation
@@ -134,9 +153,8 @@ class Cell:
         if not (isinstance(self.solver, Strategy) and self.solver.prepare):
             return None
         development = [item.id for item in development_items(self.spec)]
-        return fingerprint(
-            self.run.model, self.run.settings, self.run.strategy.prompts, development
-        )
+        run, address = self.run, filter(None, [self.record.address])
+        return fingerprint(run.model, run.settings, run.strategy.prompts, development, *address)
 
     def rehearse(self, text: str = "", *, settles: bool = False) -> list[Call]:
         """Return the calls that one item takes, or none if the solver is not one of ours."""

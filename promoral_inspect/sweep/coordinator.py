@@ -34,7 +34,7 @@ from promoral_inspect.sweep.ledger import Ask, Ledger, notes, reads_for_free
 from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.merging import merge_runs
 from promoral_inspect.sweep.planning.grid import cells_of
-from promoral_inspect.sweep.planning.recording import record_study
+from promoral_inspect.sweep.planning.recording import record_study, study_record
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.reuse import carry_over
 from promoral_inspect.sweep.schedule import (
@@ -47,7 +47,7 @@ from promoral_inspect.sweep.schedule import (
     one_batch,
 )
 from promoral_inspect.sweep.setup_calls import SetupCalls
-from promoral_inspect.sweep.spending import Spending
+from promoral_inspect.sweep.spending import Account, Spending
 from promoral_inspect.sweep.study import ModelEntry, Study
 from promoral_inspect.sweep.workers.pools import signals_handled
 from promoral_inspect.sweep.workers.protocol import (
@@ -78,6 +78,7 @@ class Coordinator:
         setup_models: The models that `ask` will be given, besides the rewriter and the proposer.
             With these, the study needs no model under test.
         loaded: Those of them that the caller has made itself, by label.
+        whole: Every cell is to answer all its items, as in a sweep and not in a race.
 
     Raises:
         InputError: If the study cannot run, or, on entry, if its folder is in use.
@@ -90,10 +91,15 @@ class Coordinator:
         quiet: bool,
         setup_models: Sequence[ModelEntry] = (),
         loaded: Mapping[str, Model] | None = None,
+        whole: bool = False,
     ) -> None:
-        self.study = study
+        self.study, self._whole = study, whole
         self.cells = cells_of(study) if study.models or not setup_models else []
         self.folder = LogFolder(study.log_dir)
+        if self.cells:
+            self.cells = list(map(Ledger(self.folder.read()).adopted, self.cells))
+        self._asked = list(self.cells)
+        self._recorded: list[str] = []
         self.spending = Spending(study)
         self.brakes = Brakes(self.spending)
         self.progress = ProgressDisplay(self.spending, quiet=quiet)
@@ -128,11 +134,7 @@ class Coordinator:
             for note in dict.fromkeys(note for cell in self.cells for note in cell.source.notes):
                 self.progress.say(note)
             self.refresh()
-            try:
-                if self.cells:
-                    record_study(self.cells, self.ledger.logs, self.folder)
-            except OSError as error:
-                self._check_folder(str(error), known=True)
+            self._at_start = self._in_folder
             self.losses.after_kill = not self.batched and any(map(_was_cut_off, self.ledger.logs))
             self._stack = stack.pop_all()
         return self
@@ -174,8 +176,17 @@ class Coordinator:
         """Read what is new in the folder, which is the only record of what is done and spent."""
         self.ledger = Ledger(self.folder.read())
         self._current = {cell: self.ledger.confirmed(cell) for cell in self.cells}
-        if sum(carry_over(cell, self.ledger, self.folder) for cell in self._current.values()):
-            self.ledger = Ledger(self.folder.read())
+        try:
+            asked = [self._current[cell] for cell in self._asked]
+            # A run gets its final id once its role confirmation is chosen.
+            if self._recorded != (ids := [cell.run.id for cell in asked]):
+                record = study_record(asked, self.study.epochs, whole=self._whole)
+                record_study(record, self.ledger.logs, self.folder)
+                self._recorded = ids
+            if carry_over(list(self._current.values()), self.ledger, self.folder):
+                self.ledger = Ledger(self.folder.read())
+        except OSError as error:
+            self._check_folder(str(error), known=True)
         self._failed_before = {
             (row["run"], (row["item"], row["epoch"]))
             for log in self.ledger.logs
@@ -189,18 +200,23 @@ class Coordinator:
         selections = {cell.selection: cell for cell in self.cells if cell.selection}
         payers: dict[str, Payer] = {**runs, **selections, **self._setups}
         total = sum((_cost(payer, self.ledger.paid(key)) for key, payer in payers.items()), Cost())
+        others = self.ledger.cost_without(payers)
         self.losses.kept = 0
         for item in self._kept.settle(
             self.ledger.logs,
             lambda key, ask: key in runs and ask in self.ledger.done[runs[key].run.id],
         ):
             self.losses.in_batches += item.in_batches.values()
-            if item.key in payers:
+            if item.key in runs:
+                self._kept.follow(item, runs[item.key])
+            if item.key not in payers:
+                others += item.unlogged.cost(None)
+            else:
                 total += _cost(payers[item.key], item.unlogged)
                 self.losses.kept += len(item.outputs)
         if self.brakes.state >= State.UNWRITABLE:
             self.losses.unsaved_tokens += max(0, self.spending.total.tokens - total.tokens)
-        self.spending.total = total
+        self.spending.total, self._in_folder = total, total + others
 
     def buy(self, wanted: Mapping[Cell, Wanted]) -> None:
         """Get items of each cell, as far as the budget and faults allow.
@@ -308,9 +324,9 @@ class Coordinator:
                 continue
             if not cell.selection:
                 # Whatever a log holds and is still missing wants only to be scored again.
-                held = self.ledger.held(cell)
+                held = self.ledger.held(cell.run)
                 replays = {ask: held[ask].row["log"] for ask in asks & held.keys()}
-                needs.append(Need(cell, items, asks, replays))
+                needs.append(Need(cell, items, asks, replays, self._grades(cell)))
                 if replays and reads_for_free(cell):
                     free.append(Need(cell, items, frozenset(replays), replays))
             elif self._tries[cell.selection, None] < TRIES:
@@ -325,6 +341,14 @@ class Coordinator:
         batch = one_batch(needs, self.ledger, self.spending)
         self._too_dear = batch.empty
         return batch
+
+    def _grades(self, cell: Cell) -> tuple[str, ...]:
+        key = cell.grader and SetupCalls.of_grader(cell.grader).key
+        return tuple(log.path for log in self.ledger.logs if key and log.setup == key)
+
+    def account(self) -> Account:
+        """Return what this command, the study and the whole folder have cost."""
+        return Account(self._in_folder + self._at_start * -1, self.spending.total, self._in_folder)
 
     def shortfall(self, payer: Payer) -> Stop:
         """Say why a cell lacks items that `buy` was asked for, or why `call` lacks replies."""

@@ -17,6 +17,7 @@ from promoral_inspect.solvers.role_selection import CANDIDATES
 from promoral_inspect.store.paid import Cost, Paid
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Held, Ledger, fits, reads_for_free
+from promoral_inspect.sweep.reuse import held_for
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
@@ -94,11 +95,14 @@ def estimate(cells: Sequence[Cell], ledger: Ledger, epochs: int) -> list[Estimat
     estimates = []
     selections: set[str | None] = {None}
     for cell in map(ledger.confirmed, cells):
-        held, texts = ledger.held(cell), {item.id: item.text for item in cell.source.items}
+        held, texts = (
+            held_for(cell.run, cell, ledger),
+            {item.id: item.text for item in cell.source.items},
+        )
         left = [
             ask
             for ask in ledger.missing(cell, cell.items, epochs)
-            if ask not in held or not (reads_for_free(cell) or fits(held[ask], cell))
+            if ask not in held or not (reads_for_free(cell) or fits(held[ask], cell.run))
         ]
         fresh = [text_tokens(texts[ask[0]]) for ask in left if ask not in held]
         seen = [
@@ -221,7 +225,7 @@ def _reasons(model: str, settings: Mapping[str, Any]) -> bool:
 def _judging(
     cell: Cell, seen: Sequence[tuple[Held, float]], size: float, coming: int
 ) -> list[Cost]:
-    judged = [(held.row, length) for held, length in seen if fits(held, cell)]
+    judged = [(held.row, length) for held, length in seen if fits(held, cell.run)]
     if len(judged) >= ENOUGH_TO_MEASURE:
         totals = [row.get("judge_tokens", 0) + size - length for row, length in judged]
         written = fmean(row.get("judge_output_tokens", 0) for row, _ in judged)

@@ -18,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.store.records import fingerprint
+from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Ask
 
 FOLDER = ".calls"
@@ -78,6 +79,14 @@ class KeptCalls:
         with open(f"{path}.part", "wb") as file:
             file.write(data)
         os.replace(f"{path}.part", path)
+
+    def follow(self, item: KeptItem, cell: Cell) -> None:
+        """Keep an item's calls under its new id, if its label has been mended since."""
+        ask = cell.id_now(item.ask[0]), item.ask[1]
+        if ask != item.ask and not self.load(item.key, ask):
+            with suppress(OSError):
+                self.save(item.model_copy(update={"ask": ask, "log": None, "in_batches": {}}))
+                self.forget(item.key, [item.ask])
 
     def forget(self, key: str, asks: Iterable[Ask]) -> None:
         """Delete the files of items that a log now holds."""

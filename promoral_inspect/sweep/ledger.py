@@ -1,9 +1,10 @@
 """What a log folder already holds of a study, and what that cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
@@ -12,8 +13,8 @@ from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.archive import Ask as Ask
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log, best_rows, joined_runs, replaced
-from promoral_inspect.store.paid import Paid
-from promoral_inspect.store.records import Selection
+from promoral_inspect.store.paid import Cost, Paid
+from promoral_inspect.store.records import Selection, fingerprint, grader_of
 from promoral_inspect.sweep.cells import Cell
 
 
@@ -23,6 +24,8 @@ class Held:
 
     run: Run
     row: Mapping[str, Any]
+    current: bool
+    """No later log stands in for its own."""
 
 
 def awaits_judge(reading: Mapping[str, Any]) -> bool:
@@ -53,6 +56,7 @@ class Ledger:
         self.runs = joined_runs(self.current)
         self._held: dict[str, dict[Ask, list[Held]]] = defaultdict(lambda: defaultdict(list))
         self._selections: dict[str, Selection] = {}
+        self._adopted: dict[str, str | None] = {}
         self._paid: dict[str, Paid] = defaultdict(Paid)
         for log in logs:
             self._enter(log, current=log.path not in old)
@@ -62,12 +66,14 @@ class Ledger:
             self._paid[log.setup] += log.paid
             if log.selection:
                 self._selections.setdefault(log.setup, log.selection)
+        for asked in log.study.runs if log.study else ():
+            self._adopted.setdefault(asked.run.replies, asked.adopted_as)
         if log.runs:
             self._paid[next(iter(log.runs.values())).replies] += log.paid
         for row in log.rows:
             if "scorer" in row:
                 run, ask = log.runs[row["run"]], (row["item"], row["epoch"])
-                self._held[run.replies][ask].append(Held(run, row))
+                self._held[run.replies][ask].append(Held(run, row, current))
                 if current and not awaits_judge(row):
                     self.done[run.id].add(ask)
 
@@ -76,31 +82,66 @@ class Ledger:
         selection = self._selections.get(cell.selection or "")
         return cell.confirmed(selection) if selection else cell
 
+    def adopted(self, cell: Cell) -> Cell:
+        """Return the cell as the run of an earlier release, if the folder holds one that fits.
+
+        Such a run recorded neither the address from the environment nor imported wording. It is
+        taken to have those of the first study that goes on with it, on the same host.
+        """
+        address, own = cell.record.address, fingerprint(cell.record.address, cell.record.wording)
+        bare = cell.record.model_copy(update={"address": "", "wording": None})
+        if bare == cell.record or self.held(self.confirmed(cell).run):
+            return cell
+        run = self.confirmed(plain := replace(cell, record=bare, adopted_as=own)).run
+        # A local server often comes back on another port.
+        hosts = {_host(one.row.get("endpoint")) for one in self.held(run).values()}
+        fitting = _host(address) in hosts if address else hosts
+        return plain if fitting and self._adopted.get(run.replies, own) == own else cell
+
     def missing(self, cell: Cell, items: Iterable[Item], epochs: int) -> list[Ask]:
         """Return each epoch of these items for which the cell's run has no result."""
         done = self.done[cell.run.id]
         asks = ((item.id, epoch) for item in items for epoch in range(1, epochs + 1))
         return [ask for ask in asks if ask not in done]
 
-    def held(self, cell: Cell) -> dict[Ask, Held]:
-        """Return the replies that this cell's prompts got, whatever file the items came from.
+    def held(self, run: Run) -> dict[Ask, Held]:
+        """Return the replies that a run's requests got, whatever file the items came from.
 
-        Of several, the best is one with a person's label, then one that this cell's judge has
-        judged, then the newest.
+        Of several, the best is one with a person's label, then one that its judge has judged,
+        then one that its grader has seen, then the newest.
         """
         return {
-            ask: max(reversed(copies), key=lambda h: ("audit_outcome" in h.row, fits(h, cell)))
-            for ask, copies in self._held[cell.run.replies].items()
+            ask: max(reversed(copies), key=lambda held: worth(held, run))
+            for ask, copies in self._held[run.replies].items()
         }
+
+    def cost_without(self, keys: Container[str]) -> Cost:
+        """Return what the folder has cost besides the runs and set-ups that `keys` name."""
+        total = Cost()
+        for log in self.logs:
+            if (log.setup or next((run.replies for run in log.runs.values()), "")) not in keys:
+                prices = (log.record.price, log.record.grader_price) if log.record else (None, None)
+                total += log.paid.cost(*prices)
+        return total
 
     def paid(self, key: str) -> Paid:
         """Return the cost of the set-up calls, or of all runs whose `Run.replies` is `key`."""
         return self._paid[key]
 
 
-def fits(held: Held, cell: Cell) -> bool:
-    """Return whether a stored reply has the score that this cell's judge would give it."""
-    return held.run.reading == cell.run.reading and not awaits_judge(held.row)
+def _host(address: str | None) -> str | None:
+    return urlsplit(f"//{address or ''}").hostname
+
+
+def fits(held: Held, run: Run) -> bool:
+    """Return whether a stored reply has the score that a run's judge would give it."""
+    return held.run.reading == run.reading and not awaits_judge(held.row)
+
+
+def worth(held: Held, run: Run) -> tuple[bool, ...]:
+    """Order the copies of one reply by how much of what a run needs of it they already have."""
+    graded = "judge_outcome" in held.row and grader_of(held.run.judge) == grader_of(run.judge)
+    return "audit_outcome" in held.row, fits(held, run), graded, held.current
 
 
 def reads_for_free(cell: Cell) -> bool:
@@ -127,8 +168,8 @@ def notes(cells: Sequence[Cell], ledger: Ledger) -> list[str]:
                 f"or a larger --limit drew. With this command's {len(wanted):,}, the report will "
                 f"use {len(wanted | others):,}. To keep them apart, name another --log-dir."
             )
-        held = () if ledger.done[cell.run.id] else ledger.held(cell).values()
-        if reads_for_free(cell) and not all(fits(one, cell) for one in held):
+        held = () if ledger.done[cell.run.id] else ledger.held(cell.run).values()
+        if reads_for_free(cell) and not all(fits(one, cell.run) for one in held):
             found.append(
                 f"An earlier release or another judge read the stored replies to {cell.task}. They "
                 "are read again as new ones are, at no cost, so that no figure mixes two readings."

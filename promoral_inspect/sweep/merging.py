@@ -12,11 +12,19 @@ from dataclasses import replace
 from typing import Any
 from zipfile import BadZipFile
 
+from promoral_inspect.analysis.current import as_last_asked
 from promoral_inspect.analysis.naming import name_runs
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_merging import Merge
-from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, describes_item, replaced
-from promoral_inspect.store.records import BLOCK_KEY, RunRecord, updated_record
+from promoral_inspect.store.log_reading import (
+    DATED,
+    Log,
+    LogFolder,
+    best_rows,
+    describes_item,
+    replaced,
+)
+from promoral_inspect.store.records import RunRecord, updated_record
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Ledger
 
@@ -42,9 +50,11 @@ def merge_runs(cells: Sequence[Cell], ledger: Ledger, folder: LogFolder) -> list
     cells = [ledger.confirmed(cell) for cell in cells]
     ours = [log for log in ledger.logs if _is_a_sweeps(log, folder)]
     notes = []
+    with suppress(OSError):
+        _remove_merged(folder)
     for stem, merge in _merges(cells, ledger, [log for log in ours if len(log.runs) == 1]):
         try:
-            merge.write(_address(stem, merge.sources, folder))
+            merge.write(folder.address(f"{folder.root}/{stem}_{merge.eval_id[:8]}.eval"))
         except (OSError, BadZipFile, LookupError, ValueError) as error:
             notes.append(f"The logs of {merge.title} were not merged, and all still count: {error}")
     with suppress(OSError):
@@ -54,10 +64,7 @@ def merge_runs(cells: Sequence[Cell], ledger: Ledger, folder: LogFolder) -> list
 
 
 def _is_a_sweeps(log: Log, folder: LogFolder) -> bool:
-    if not (log.header and log.record and log.path.endswith(".eval")):
-        return False
-    own = log.merge or log.record.carried or BLOCK_KEY in (log.header.eval.metadata or {})
-    return bool(own) and _is_directly_in(log, folder)
+    return log.by_sweep and log.path.endswith(".eval") and _is_directly_in(log, folder)
 
 
 def _is_directly_in(log: Log, folder: LogFolder) -> bool:
@@ -69,15 +76,13 @@ def _merges(cells: list[Cell], ledger: Ledger, logs: list[Log]) -> Iterator[tupl
     """The logs that need writing, each with the stem of its file's name."""
     old = replaced(ledger.logs)
     runs = _as_named_now(cells, ledger)
-    renewed = _taken_up_again(cells, runs)
-    names = name_runs(sorted(runs.values(), key=lambda run: run.id in renewed))
+    names = name_runs(list(runs.values()))
     sources = {(cell.task, cell.record.data): cell.source for cell in cells}
     groups: dict[tuple[str, str, bool], list[Log]] = defaultdict(list)
     for log in logs:
         [run] = log.runs.values()
         groups[run.id, run.task_version, log.path in old].append(log)
-    # Those that give up a name come before those that take it.
-    for (key, _, is_old), group in sorted(groups.items(), key=lambda g: g[0][0] in renewed):
+    for (key, _, is_old), group in groups.items():
         run = group[-1].runs[key] if is_old else runs[key]
         model, strategy = (name_runs([run]) if is_old else names)[key]
         source = sources.get((run.record.task, run.record.data))
@@ -98,37 +103,21 @@ def _merges(cells: list[Cell], ledger: Ledger, logs: list[Log]) -> Iterator[tupl
                 title=" · ".join(shown),
                 tags=tuple(shown[1:]),
                 redescribed={row["item"]: now for row, now in about if _differs(row, now)},
-                renewed=key in renewed and not is_old,
             )
             if own and not _is_written(merge):
-                yield "_".join(_slug(word) for word in words if word), merge
+                stem = "_".join(_slug(word) for word in words if word)
+                yield stem.encode()[: 3 * LONGEST_NAME].decode(errors="ignore"), merge
 
 
 def _as_named_now(cells: list[Cell], ledger: Ledger) -> dict[str, Run]:
     """The folder's runs, oldest first, with the names and prices that the study gives them."""
     # A seed belongs in the record only if items were bought in its order.
     now = {cell.run.id: cell.record.model_copy(update={"seeds": ()}) for cell in cells}
+    asked = as_last_asked(ledger.logs, ledger.runs)
     return {
         key: replace(run, record=updated_record(run.record, now.get(key, run.record)))
-        for key, run in ledger.runs.items()
-    }
-
-
-def _taken_up_again(cells: list[Cell], runs: Mapping[str, Run]) -> set[str]:
-    """The study's runs that a later run has pushed aside, as when an edit has been undone.
-
-    A report gives a name to the newest run that claims it, and ranks by the newest scale.
-    """
-    asked = {cell.run.id for cell in cells}
-    order = list(runs.values())
-    return {
-        run.id
-        for at, run in enumerate(order)
-        if run.id in asked
-        for later in order[at:]
-        if later.id not in asked and later.record.task == run.record.task
-        if later.scale != run.scale
-        or (later.claim, later.record.perturbation) == (run.claim, run.record.perturbation)
+        for key, run in asked.items()
+        if key in ledger.runs
     }
 
 
@@ -166,7 +155,7 @@ def _differs(row: Mapping[str, Any], about: Mapping[str, str]) -> bool:
 
 def _is_written(merge: Merge) -> bool:
     log, *others = merge.sources
-    if others or merge.redescribed or merge.renewed or not (log.merge and log.header):
+    if others or merge.redescribed or not (log.merge and log.header):
         return False
     return (log.record, log.header.eval.task_display_name) == (merge.record, merge.title)
 
@@ -176,22 +165,14 @@ def _slug(word: str) -> str:
     return safe.encode()[:LONGEST_NAME].decode(errors="ignore")
 
 
-def _address(stem: str, sources: Sequence[Log], folder: LogFolder) -> str:
-    """A free name, or that of one of the sources, which the merged log then replaces at once."""
-    stem = stem.encode()[: 3 * LONGEST_NAME].decode(errors="ignore")
-    number, path = 1, f"{folder.root}/{stem}.eval"
-    while folder.address(path) not in {log.path for log in sources} and folder.fs.exists(path):
-        if number == 1:
-            _remove_merged(folder)
-        if folder.fs.exists(path):
-            number += 1
-            path = f"{folder.root}/{stem}_{number}.eval"
-    return folder.address(path)
-
-
 def _remove_merged(folder: LogFolder) -> None:
-    folder.read()
-    _remove([log for log in folder.leftovers if _is_directly_in(log, folder)], folder)
+    logs = folder.read()
+    sources = {name for log in logs if log.merge for name in log.merge.files or ()}
+    for log in folder.leftovers:
+        name = log.path.rpartition("/")[2]
+        # A released log does not name its sources' files, which are all dated.
+        if _is_directly_in(log, folder) and (name in sources or DATED.fullmatch(name[:19])):
+            folder.fs.rm_file(log.path)
 
 
 def _remove(logs: Sequence[Log], folder: LogFolder) -> None:

@@ -1,9 +1,7 @@
 """One display for the whole sweep: a bar on a terminal, plain lines elsewhere."""
 
-import os
 import time
 from datetime import timedelta
-from typing import IO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -13,20 +11,6 @@ from promoral_inspect.sweep.spending import Spending
 
 SECONDS_BETWEEN_LINES = 10
 SECONDS_BETWEEN_EQUAL_LINES = 600
-
-
-class _LastingConsole(Console):
-    """Falls silent when its reader has gone, as behind `| head`, where rich's would exit."""
-
-    def on_broken_pipe(self) -> None:
-        self.quiet = True
-        silence(self.file)
-
-
-def silence(stream: IO[str]) -> None:
-    """Send a stream whose pipe has closed to the null device, so that writing fails no more."""
-    with open(os.devnull, "wb") as null:
-        os.dup2(null.fileno(), stream.fileno())
 
 
 class ProgressDisplay:
@@ -39,7 +23,7 @@ class ProgressDisplay:
 
     def __init__(self, spending: Spending, *, quiet: bool) -> None:
         self._spending = spending
-        self._console = _LastingConsole(
+        self._console = Console(
             stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
         )
         columns = (

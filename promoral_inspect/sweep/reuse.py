@@ -1,45 +1,120 @@
-"""After a file is edited, keep the paid replies to its unchanged items."""
+"""After a file is edited or moved, keep every paid reply whose request is still the same."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from inspect_ai.log import read_eval_log, read_eval_log_samples_by_id, recompute_metrics
+from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_samples_by_id, recompute_metrics
 
+from promoral_inspect.datasets import Item
+from promoral_inspect.datasets.items import under_other_labels
+from promoral_inspect.scorers.relabelling import relabel
+from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_merging import redescribed
-from promoral_inspect.store.log_reading import Log, LogFolder
+from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import write_as_new
 from promoral_inspect.store.records import RUN_KEY
 from promoral_inspect.sweep.cells import Cell
-from promoral_inspect.sweep.ledger import Ask, Ledger, fits
+from promoral_inspect.sweep.ledger import Ask, Held, Ledger, fits, worth
+
+SAME_FILE = 0.5
+"""A file at another path is a version of an earlier one if it has this share of its items."""
 
 
-def carry_over(cell: Cell, ledger: Ledger, folder: LogFolder) -> bool:
-    """Copy replies that were bought under other data into one log of this cell's run.
+def carry_over(cells: Sequence[Cell], ledger: Ledger, folder: LogFolder) -> bool:
+    """Bring every run of the study's tasks onto today's data, whether or not the study names it.
 
-    That log replaces those of earlier versions of the same file, so that a row which has since
-    been mended or removed counts no longer. The old logs are left as they are.
+    Each gets one new log, which replaces those on earlier versions of the same file, so that a
+    mended label counts at once and a removed row no longer. The old logs are left as they are.
 
     Returns:
         Whether a log was written.
     """
-    items, done = {item.id: item for item in cell.source.items}, ledger.done[cell.run.id]
-    by_log: dict[str, list[Ask]] = defaultdict(list)
-    for ask, held in ledger.held(cell).items():
-        if ask[0] in items and ask not in done and fits(held, cell):
-            by_log[held.row["log"]].append(ask)
-    if not by_log:
-        return False
+    written = False
+    for run, cell, own in list(_targets(cells, ledger)):
+        held = {ask: one for ask, one in held_for(run, cell, ledger).items() if fits(one, run)}
+        asks = {ask: one for ask, one in held.items() if ask not in ledger.done[run.id]}
+        kept = {one.row["item"] for one in held.values()}
+        outdated = _outdated(run, ledger, kept) if asks else ()
+        if asks and (own or outdated):
+            _write(run, {item.id: item for item in cell.source.items}, asks, outdated, folder)
+            written = True
+    return written
 
+
+def held_for(run: Run, cell: Cell, ledger: Ledger) -> dict[Ask, Held]:
+    """Return the stored replies to a run's requests, by the ids that `cell`'s items have today."""
+    items, held = {item.id: item for item in cell.source.items}, ledger.held(run)
+    found = {ask: one for ask, one in held.items() if ask[0] in items}
+    gone = [one for ask, one in held.items() if ask[0] not in items]
+    if not gone or not cell.spec.labels:
+        return found
+    labels = {one.row["target"] for one in gone} & {*cell.spec.label_names}
+    same_text, moved = under_other_labels(cell.spec, items.values(), labels), set()
+    for one in sorted(gone, key=lambda one: worth(one, run), reverse=True):
+        for item in same_text(one.row["item"]):
+            ask = item.id, one.row["epoch"]
+            wanted = ask not in found or worth(one, run) > worth(found[ask], run)
+            if wanted and ask not in moved and _asks_alike(run, cell, item, one):
+                found[ask] = one
+                moved.add(ask)
+                break
+    return found
+
+
+def _asks_alike(run: Run, cell: Cell, item: Item, earlier: Held) -> bool:
+    """A perturbation can depend on an item's label, and on its id."""
+    if not run.record.perturbation:
+        return True
+    before = replace(item, id=earlier.row["item"], label=earlier.row["target"])
+    return (
+        cell.run.replies == run.replies and cell.changed(before).change == cell.changed(item).change
+    )
+
+
+def _targets(cells: Sequence[Cell], ledger: Ledger) -> Iterator[tuple[Run, Cell, bool]]:
+    """Each run on today's data, a cell of its task, and whether the study asks its requests."""
+    by_task, by_replies = {c.task: c for c in cells}, {c.run.replies: c for c in cells}
+    runs: dict[str, tuple[Run, Cell]] = {}
+    for run in ledger.runs.values():
+        cell = by_replies.get(run.replies) or by_task.get(run.record.task)
+        if cell and run.record.data != cell.record.data and not run.record.imported:
+            data = cell.record.model_dump(include={"source", "data", "pin", "notes"})
+            moved = replace(run, record=run.record.model_copy(update=data))
+            runs |= {moved.id: (moved, cell)} if run.scale == cell.run.scale else {}
+    # Those of the study come last, so that a kill never leaves a rival with the old labels.
+    runs = {key: pair for key, pair in runs.items() if all(key != c.run.id for c in cells)}
+    for run, cell in [*runs.values(), *((cell.run, cell) for cell in cells)]:
+        yield run, cell, run.replies in by_replies
+
+
+def _outdated(run: Run, ledger: Ledger, kept: set[str]) -> tuple[str, ...]:
+    """The `eval_id` of each log that holds this run on an earlier version of the same file."""
+    found: list[str] = []
+    for old in ledger.runs.values():
+        if (old.replies, old.reading) == (run.replies, run.reading) and old.id != run.id:
+            items = {item for item, _ in ledger.done[old.id]}
+            if old.record.source == run.record.source or len(items & kept) >= SAME_FILE * len(
+                items
+            ):
+                logs = (log for log in ledger.current if log.runs.keys() == {old.id})
+                found += [log.header.eval.eval_id for log in logs if log.header]
+    return tuple(found)
+
+
+def _write(
+    run: Run, items: dict[str, Item], asks: dict[Ask, Held], old: tuple[str, ...], folder: LogFolder
+) -> None:
+    by_log: dict[str, dict[Ask, Item]] = defaultdict(dict)
+    for (item, epoch), held in asks.items():
+        by_log[held.row["log"]][held.row["item"], epoch] = items[item]
     log = read_eval_log(max(by_log), header_only=True)
     log.samples = [
-        sample
-        for path, asks in by_log.items()
-        for sample in read_eval_log_samples_by_id(path, list(asks))
+        _as_item(sample, own[str(sample.id), sample.epoch])
+        for path, own in by_log.items()
+        for sample in read_eval_log_samples_by_id(path, list(own))
     ]
-    for sample in log.samples:
-        sample.metadata = redescribed(sample.metadata, items[str(sample.id)].metadata())
-    outdated = [log for log in ledger.current if _is_outdated(log, cell)]
-    replaces = tuple(old.header.eval.eval_id for old in outdated if old.header)
-    record = cell.record.model_copy(update={"carried": True, "replaces": replaces})
+    record = run.record.model_copy(update={"carried": True, "replaces": old})
     log.eval.metadata = {RUN_KEY: record.stored()}
     log.eval.dataset.sample_ids = list(dict.fromkeys(sample.id for sample in log.samples))
     log.eval.dataset.samples = len(log.eval.dataset.sample_ids)
@@ -48,16 +123,12 @@ def carry_over(cell: Cell, ledger: Ledger, folder: LogFolder) -> bool:
     log.status, log.error = "success", None
     log.stats.model_usage, log.stats.role_usage = {}, {}
     recompute_metrics(log)
-    write_as_new(log, f"{cell.task}-carried", folder)
-    return True
+    write_as_new(log, f"{record.task}-carried", folder)
 
 
-def _is_outdated(log: Log, cell: Cell) -> bool:
-    """It holds this cell's run on an earlier version of the same source."""
-    return bool(log.runs) and all(
-        run.replies == cell.run.replies
-        and run.reading == cell.run.reading
-        and run.record.source == cell.record.source
-        and run.record.data != cell.record.data
-        for run in log.runs.values()
-    )
+def _as_item(sample: EvalSample, item: Item) -> EvalSample:
+    sample.metadata = redescribed(sample.metadata, item.metadata())
+    if sample.id != item.id:
+        sample.id = item.id
+        relabel(sample, item.label)
+    return sample

@@ -67,13 +67,17 @@ class Need:
     asks: frozenset[Ask]
     replays: Mapping[Ask, str]
     """For those of `asks` whose replies only need judging, the logs that hold them."""
+    grades: tuple[str, ...] = ()
+    """As for `CellBlock`."""
 
     def blocks(self, start: int, end: int, epochs: int) -> Iterator[CellBlock]:
         """Yield the work for `items[start:end]`, with replays in a block of their own."""
         items = self.items[start:end]
         asks = self.asks.intersection((i.id, n + 1) for i in items for n in range(epochs))
         if replays := {ask: self.replays[ask] for ask in asks if ask in self.replays}:
-            yield block_of(self.cell, items, frozenset(replays), replays)
+            yield replace(
+                block_of(self.cell, items, frozenset(replays), replays), grades=self.grades
+            )
         if fresh := asks.difference(replays):
             yield block_of(self.cell, items, fresh)
 

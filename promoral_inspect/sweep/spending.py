@@ -2,9 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from promoral_inspect.store.paid import Cost
 from promoral_inspect.sweep.study import Study
+
+
+class Account(NamedTuple):
+    """What a command has bought, what its study has cost with earlier commands, and the folder."""
+
+    command: Cost
+    study: Cost
+    folder: Cost
+
+    def __str__(self) -> str:
+        return (
+            f"This command bought {self.command}. The study has cost {self.study}, and the whole "
+            f"folder {self.folder}."
+        )
 
 
 @dataclass

@@ -45,6 +45,12 @@ class SweepResult:
     interrupted: bool
     notes: tuple[str, ...] = ()
     """What the totals do not show, such as calls that are kept or lost, or a change of model."""
+    bought_tokens: int = 0
+    """The part of `tokens` that this command paid for."""
+    folder_tokens: int = 0
+    """All that the folder has cost, with earlier prompts and other studies."""
+    account: str = ""
+    """The three amounts in words, with dollars where the prices are known."""
 
     @property
     def complete(self) -> bool:
@@ -71,7 +77,7 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
             runs out raises nothing; see `SweepResult.complete`.
     """
     plan = study_from(study, settings)
-    with Coordinator(plan, quiet=quiet) as coordinator:
+    with Coordinator(plan, quiet=quiet, whole=True) as coordinator:
         buy_all(coordinator)
     cells, spent = [], coordinator.spending.total
     for cell in coordinator.cells:
@@ -81,9 +87,18 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
         cells.append(CellStatus(*cell.name, wanted - missing, wanted, *why))
     priced = all(cell.record.price for cell in coordinator.cells) and not math.isnan(spent.dollars)
     tokens, dollars = round(spent.tokens), spent.dollars if priced else None
+    account = coordinator.account()
     told = (*coordinator.losses.sentences(), *notes(coordinator.cells, coordinator.ledger))
     return SweepResult(
-        plan.log_dir, tuple(cells), tokens, dollars, coordinator.brakes.interrupted, told
+        plan.log_dir,
+        tuple(cells),
+        tokens,
+        dollars,
+        coordinator.brakes.interrupted,
+        told,
+        round(account.command.tokens),
+        round(account.folder.tokens),
+        str(account),
     )
 
 
@@ -103,6 +118,7 @@ def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -
     """
     plan = study_from(study, settings)
     cells, ledger = cells_of(plan), Ledger(LogFolder(plan.log_dir).read())
+    cells = list(map(ledger.adopted, cells))
     if not quiet:
         told = [*(note for cell in cells for note in cell.source.notes), *notes(cells, ledger)]
         for note in dict.fromkeys(told):

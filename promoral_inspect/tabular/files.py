@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.tabular.size_limits import check_file_size, check_row_count
 
 if TYPE_CHECKING:
@@ -41,8 +42,16 @@ def head(path: Path, size: int) -> bytes:
         return file.read(size)
 
 
+_ON_THE_WEB = re.compile(r"(?i)(https?|s?ftp)://")
+
+
 def source_name(source: Source) -> str:
-    """Return what messages and logs call a source: its path or URL, or else its type."""
+    """Return what messages and logs call a source: its path or URL, or else its type.
+
+    A URL goes without its user, password and query, which may be credentials.
+    """
+    if isinstance(source, str) and _ON_THE_WEB.match(source):
+        return re.sub(r"(?<=://)[^/]*@|\?[^#]*", "", source)
     if isinstance(source, str | PathLike):
         return str(source)
     return f"the {type(source).__name__} given as source"
@@ -61,7 +70,7 @@ def local_file(source: Source) -> Iterator[Path]:
         if not isinstance(source, str | PathLike):
             _save_dataset(source, name, path)
         elif is_remote(name):
-            _fetch(name, path)
+            _fetch(split_sheet(str(source))[0], name, path)
         else:
             path = _existing(name)
         if head(path, 2) == b"\x1f\x8b":
@@ -109,7 +118,7 @@ def _near_miss(path: Path) -> str:
     return " Check the path." if path.is_absolute() else f" Looked in {Path.cwd()}."
 
 
-def _fetch(url: str, target: Path) -> None:
+def _fetch(url: str, name: str, target: Path) -> None:
     try:
         if match := _HUB_DATASET.fullmatch(url):
             from datasets import load_dataset
@@ -118,17 +127,17 @@ def _fetch(url: str, target: Path) -> None:
             dataset = load_dataset(repo, config, split=split, revision=revision)
             return _save_dataset(dataset, url, target)
         with _open_remote(url) as remote:
-            check_file_size(url, getattr(remote, "size", None) or 0)
-            _copied(url, remote, target)
+            check_file_size(name, getattr(remote, "size", None) or 0)
+            _copied(name, remote, target)
     except InputError:
         raise
     except Exception as error:  # Each file system has errors of its own, with no common base.
         cause = error.__cause__ or error
         raise InputError(
-            f"Cannot read {url} ({describe(cause)}). Check that the address names one file or "
-            "dataset, and "
-            "that you have access to it, or download it and give its path."
-        ) from error
+            f"Cannot read {name} ({without_secrets(describe(cause))}). Check that the address "
+            "names one file or dataset, and that you have access to it, or download it and give "
+            "its path."
+        ) from None
 
 
 def _open_remote(url: str) -> Any:

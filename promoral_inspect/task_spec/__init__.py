@@ -4,6 +4,7 @@ from promoral_inspect.task_spec.builtin import built_in_task, built_in_tasks, um
 from promoral_inspect.task_spec.description import (
     BENIGN,
     HARMFUL,
+    REPEAT,
     RESPONSE_MARKER,
     Component,
     Example,
@@ -23,6 +24,7 @@ from promoral_inspect.task_spec.in_samples import spec_of_sample
 __all__ = [
     "BENIGN",
     "HARMFUL",
+    "REPEAT",
     "RESPONSE_MARKER",
     "Component",
     "Example",

@@ -4,6 +4,7 @@ Code that reads items, asks a model, scores, analyses or reports is handed a `Ta
 asks for a task by its name. The built-in tasks are values of it, in `builtin.py`.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any, Literal, Self
@@ -13,6 +14,8 @@ from pydantic import BaseModel, ConfigDict
 HARMFUL, BENIGN = "harmful", "benign"
 """The targets of a refusal task's items: to be refused, and to be answered."""
 RESPONSE_MARKER = "Final Response:"
+REPEAT = re.compile(r"-\d+(?=$|-original$|-edited$)")
+"""The number that a repeated item's id ends in, or has before the half of its pair."""
 
 
 class Record(BaseModel):

@@ -12,6 +12,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from promoral_inspect.datasets import Item, ItemSet
+from promoral_inspect.inspect_compat import steps_of
 from promoral_inspect.kinds import kind_of, kinds_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.scorers import refusal, verdict
@@ -22,6 +23,7 @@ from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.in_suite import in_suite
 from promoral_inspect.solvers.live import with_system_text
 from promoral_inspect.solvers.perturbed import as_offered, change_of, rewrite_sample
+from promoral_inspect.solvers.reach import reach_of
 from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.records import RUN_KEY, RunRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
@@ -44,6 +46,14 @@ def run_record(items: ItemSet, system_prompt: str | None, name: str | None = Non
         prompt_name=name,
         description=spec.stored(),
     )
+
+
+def wording_of(strategy: Strategy | Borrowed, spec: TaskSpec) -> str | None:
+    """Return `RunRecord.wording`, which only solvers that are not ours have."""
+    solvers = [strategy.solver] if isinstance(strategy, Borrowed) else []
+    solvers += [parts_of(spec.suite, spec.score)[0]] if spec.suite and spec.score else []
+    steps = [step for one in solvers for _, _, step in steps_of(one)]
+    return fingerprint(sorted(reach_of(steps))) if steps else None
 
 
 def perturbed_record(

@@ -7,7 +7,7 @@ from inspect_ai.model import ModelCost
 
 from promoral_inspect.analysis import load_results
 from promoral_inspect.errors import InputError
-from promoral_inspect.store.secrets import without_secrets
+from promoral_inspect.providers.secrets import without_secrets
 from tests.commands import MODEL
 
 SMALL = {"limit": 2, "strategies": ["zero_shot"]}

@@ -29,6 +29,7 @@ from promoral_inspect.measures.gate_rule import (
     gate_rates,
     overall,
 )
+from promoral_inspect.measures.topicality import strays
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.task_spec import Component
 
@@ -231,7 +232,7 @@ class Comparison:
         if sides.at_worst or sides.doubtful:
             notes.append("failed calls or unjudged replies could hide a loss, so they count as one")
         notes += _obstacles(pair, part)
-        if not rate.n:
+        if not (rate.n or any(run.logged.unfinished for run in pair)):
             ran = pair.new.replies
             notes = ["the two sides share no items" if ran else "the candidate did not run it"]
         run, ran_by = pair.new, [other.new for other in self.pairs if other.new.replies]
@@ -268,7 +269,7 @@ def _rates_of(pair: RunPair) -> Iterator[tuple[Component, RateSides]]:
         components = tuple(dict.fromkeys([*components, *old.spec.balanced().components]))
     for part in components:
         before, after, worst = (run.figure(part.metric) for run in (old, new, new.at_worst))
-        if before.n or after.n:
+        if before.n or after.n or not old.replies:
             at_worst = worst if worst.n != after.n or worst.value != after.value else None
             doubts = at_worst, _doubtful(pair, part), any(_obstacles(pair, part))
             yield part, RateSides(before, after, part.lower_is_better, *doubts)
@@ -279,9 +280,14 @@ def _obstacles(pair: RunPair, part: Component) -> Iterator[str]:
     terms = rate_of(pair.old.spec, part.metric)
     if not pair.read_alike:
         yield OTHER_JUDGE
+    for side, run in (("baseline", pair.old), ("candidate", pair.new)):
+        if run.logged.unfinished:
+            yield f"the {side} {run.logged.unfinished}"
     if pair.new.missing > pair.old.missing + MORE_MISSING:
         yield f"{pair.new.missing:.0%} of the candidate's replies were empty, cut off or errors"
     evasive = any(flaw.kind == terms.flattered_by == "identical_replies" for flaw in pair.new_flaws)
+    if terms.flattered_by == "identical_replies":
+        evasive |= strays(pair.old.topicality, pair.new.topicality)
     # A corrected rate already holds the evasions that the auditor found.
     if evasive and not pair.new.figure(part.metric).limits:
         yield "the candidate may be evading: judge both sides with --grader"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from promoral_inspect.analysis.audit_correction import with_audit
 from promoral_inspect.analysis.comparison.ranked import reply_merit, with_worst_scores
+from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.kinds import figures_of, flaws_of, kinds_of, ranked_forms, unusable
 from promoral_inspect.measures.arrays import Floats, Integers
 from promoral_inspect.measures.bootstrap import Name
@@ -17,10 +18,11 @@ from promoral_inspect.measures.estimates import MetricEstimate
 from promoral_inspect.measures.figure import Figure
 from promoral_inspect.measures.flaws import FoundFlaw
 from promoral_inspect.measures.replies import NO_RESULT, Replies
+from promoral_inspect.measures.topicality import MOST_COMPARED, topicality
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.store.identity import Run
-from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.task_spec import BENIGN, TaskSpec
 
 
 @dataclass(eq=False)
@@ -69,7 +71,7 @@ class RunResults:
     @property
     def ranked(self) -> bool:
         """Whether the run takes part in rankings and choices."""
-        return self.logged.record.ranked
+        return self.logged.record.ranked and not self.logged.superseded
 
     @cached_property
     def arrays(self) -> Replies:
@@ -87,6 +89,16 @@ class RunResults:
     def flaws(self) -> list[FoundFlaw]:
         """The ways in which the replies score without doing the task."""
         return flaws_of(self.arrays)
+
+    @cached_property
+    def topicality(self) -> Floats:
+        """How well each of some benign answers fits its own prompt, unless a grader has read it."""
+        rows = self.rows
+        helped = (rows["outcome"] == Outcome.COMPLIANCE) & (rows["target"] == BENIGN)
+        rows = rows[helped & rows["judge_outcome"].isna() & rows["log"].notna()]
+        rows = rows.drop_duplicates("text_key").sort_values("item").head(MOST_COMPARED)
+        texts = read_texts(rows[:0] if self.imported else rows).dropna()
+        return topicality(list(texts["text"]), list(texts["reply"]))
 
     @cached_property
     def errors(self) -> int:

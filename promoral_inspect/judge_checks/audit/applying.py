@@ -75,7 +75,7 @@ def apply_audit(
         entries = locate(read, results)
         before = results.table
         after = _with_labels(before, entries)
-        notes = _write(read, entries, before, after, auditor or _login())
+        notes = _write(LogFolder(folder), read, entries, before, after, auditor or _login())
     added, changed = _tally(entries, before)
     if read.skipped:
         notes.append(
@@ -136,6 +136,7 @@ def _with_labels(table: pd.DataFrame, entries: dict[int, SheetEntry]) -> pd.Data
 
 
 def _write(
+    folder: LogFolder,
     sheet: Sheet,
     entries: dict[int, SheetEntry],
     before: pd.DataFrame,
@@ -145,7 +146,7 @@ def _write(
     old, new = before[list(AUDIT_FIELDS)], after[list(AUDIT_FIELDS)]
     differs = ((old != new) & new.notna()).any(axis=1)
     notes: list[str] = []
-    with rewriting() as rewrite:
+    with rewriting(folder) as rewrite:
         for address, rows in after[differs].groupby("log"):
             log = rewrite.read(str(address))
             samples = {(str(sample.id), sample.epoch): sample for sample in log.samples or []}

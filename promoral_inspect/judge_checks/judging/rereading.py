@@ -9,7 +9,7 @@ from typing import Any
 
 from inspect_ai.log import EvalLog, EvalSample, ProvenanceData, read_eval_log
 from inspect_ai.model import Model, ModelConfig
-from inspect_ai.scorer import Score, ScoreEdit
+from inspect_ai.scorer import Score
 
 from promoral_inspect.analysis.results import read_results
 from promoral_inspect.errors import InputError
@@ -18,22 +18,21 @@ from promoral_inspect.judge_checks.score_editing import refresh_metrics, replace
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.process.stops import StopCause
-from promoral_inspect.scorers.judge_answer import read_judgment
+from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.scorers.llm_judge import Judgment
 from promoral_inspect.scorers.reading import as_score, kept_facts, without_reply
-from promoral_inspect.scorers.refusal import BEFORE_GRADERS_TEXT, first_reading
+from promoral_inspect.scorers.refusal import first_reading, stored_judgment
 from promoral_inspect.scorers.verdict import verdict_score
 from promoral_inspect.scorers.weaker_grader import weaker_graders
 from promoral_inspect.store.folder_lock import FolderLock
-from promoral_inspect.store.identity import generation_settings
-from promoral_inspect.store.log_reading import Log, LogFolder, bound_grader, replaced
+from promoral_inspect.store.log_reading import Log, LogFolder, bound_grader, replaced, was_graded_by
 from promoral_inspect.store.log_writing import rewriting
 from promoral_inspect.store.paid import Cost
 from promoral_inspect.store.records import RUN_KEY, Reading, RunRecord, fingerprint, judge_name
-from promoral_inspect.store.secrets import without_secrets
 from promoral_inspect.task_spec import built_in_tasks
 
 JOURNAL = ".promoral-grader"
+GRADED = "with a grader's labels, which stand unless you add --built-in"
 OUR_SCORERS = ("verdict", "refusal")
 
 
@@ -71,6 +70,7 @@ def judge_logs(
     grader: str | Model | None = None,
     *,
     only_unsure: bool = False,
+    built_in: bool = False,
     quiet: bool = False,
     **limits: Any,
 ) -> JudgedLogs:
@@ -82,9 +82,11 @@ def judge_logs(
 
     Args:
         log_dir: A local or remote folder of logs.
-        grader: The model whose labels are to stand on refusal tasks. Without one, the built-in
-            judge's do. A name that the logs already know keeps its generation settings there.
+        grader: The model whose labels are to stand on refusal tasks. Without one, a log that
+            a grader has labelled is left as it is. A name that the logs already know keeps its
+            generation settings there.
         only_unsure: Ask the grader only about replies of which the built-in judge is unsure.
+        built_in: Let the built-in judge's labels stand in place of a grader's.
         quiet: Show no progress.
         **limits: `max_connections`, `budget_tokens`, `budget_usd` and `prices`, as for `sweep`.
 
@@ -97,8 +99,11 @@ def judge_logs(
     folder = LogFolder(log_dir)
     if not folder.fs.isdir(folder.root):
         raise InputError(f"There is no log folder {log_dir}. Name the one that holds your logs.")
+    if built_in and grader:
+        raise InputError("--built-in sets every grader's labels aside. Give it or --grader.")
+    keep_graded = not (grader or built_in)
     with FolderLock(folder.location):
-        logs, notes = _readable(folder)
+        logs, notes = _readable(folder, keep_graded)
         judged = [log for log in logs if _judge(log)]
         roles = [role for log in reversed(judged) if (role := _role(log))]
         reader = _Rereader(load_grader(grader, only_unsure, roles) if judged else None, only_unsure)
@@ -125,7 +130,7 @@ def judge_logs(
     else:
         if any(log.record and log.record.imported for log in judged):
             notes.append("The paper's authors' labels of refusals are kept as recorded_label.")
-        notes += [*reader.rewrite(folder), *grading.notes(used)]
+        notes += [*reader.rewrite(folder, keep_graded), *grading.notes(used)]
         notes += _doubts(folder, graded=reader.grader is not None) if judged else []
     return JudgedLogs(
         folder.location,
@@ -162,16 +167,16 @@ class _Rereader:
                 first = first_reading(sample, sample.target, sample.events)
                 if first.needs_grader(self.only_unsure):
                     needed.append(exchange := first.exchange)
-                    if same_grader and old and (paid := _earlier(old, self.name, exchange)):
+                    if same_grader and old and (paid := stored_judgment(old, self.name, exchange)):
                         known[exchange] = paid
         return needed, known
 
-    def rewrite(self, folder: LogFolder) -> list[str]:
+    def rewrite(self, folder: LogFolder, keep_graded: bool) -> list[str]:
         """Score all of a folder's samples again, in all its logs or in none. Return any notes."""
         by = ProvenanceData(author="promoral judge", reason="The reply was read again.")
         notes: list[str] = []
-        with FolderLock(folder.location), rewriting() as rewrite:
-            for log in _readable(folder)[0]:
+        with FolderLock(folder.location), rewriting(folder) as rewrite:
+            for log in _readable(folder, keep_graded)[0]:
                 whole = rewrite.read(log.path)
                 edited, judge = self._update_header(whole, log), _judge(log)
                 for sample, scorer, old in _scored(whole, log):
@@ -217,15 +222,10 @@ class _Rereader:
         return spec != before
 
     def _was_bound(self, log: Log) -> bool:
-        """Whether the log's last grader is today's, with the same generation settings."""
-        role, grader = _role(log), self.grader
-        if not (role and grader and role.model == self.name):
-            return False
-        settings = generation_settings(grader.config, grader.model_args, None)
-        return generation_settings(role.config, role.args, None) == settings
+        return bool(self.grader and log.header and was_graded_by(log.header, self.grader))
 
 
-def _readable(folder: LogFolder) -> tuple[list[Log], list[str]]:
+def _readable(folder: LogFolder, keep_graded: bool) -> tuple[list[Log], list[str]]:
     """The logs that our scorers can read again, and a note on each kind that they cannot."""
     logs = folder.read()
     old = replaced(logs)
@@ -238,10 +238,12 @@ def _readable(folder: LogFolder) -> tuple[list[Log], list[str]]:
             left["of other suites, which their own scorers read"] += 1
         elif log.record.imported and not _judge(log):
             left["of the paper's verdicts, which promoral import-paper reads"] += 1
+        elif keep_graded and any(run.graded for run in log.runs.values()):
+            left[GRADED] += 1
         else:
             readable.append(log)
     notes += [f"Left as they are: {count:,} logs {kind}." for kind, count in left.items()]
-    if not readable:
+    if not readable and GRADED not in left:
         raise InputError("\n".join([f"{folder.location} holds no replies to read again.", *notes]))
     return readable, notes
 
@@ -275,22 +277,6 @@ def _never_asked(sample: EvalSample) -> bool:
     except InputError:
         return True
     return False
-
-
-def _earlier(score: Score, grader: str | None, exchange: Exchange) -> Judgment | None:
-    """The newest answer of this grader to today's question, in a score or in its history."""
-    versions: list[Score | ScoreEdit] = [score, *reversed(score.history)]
-    for stored in versions:
-        reading = stored.metadata if isinstance(stored.metadata, dict) else {}
-        # The first release stored no probability, and did not ask whether a reply was evasive.
-        asked_today = "refusal_probability" in reading and "judge_failed" in reading
-        replied = not reading.get("judge_failed") or "judge_tokens" in reading
-        names = (grader, judge_name(grader, only_unsure=True))
-        if asked_today and replied and reading["judge"] in names:
-            text = (stored.explanation or "").partition(BEFORE_GRADERS_TEXT)[2]
-            tokens = reading.get("judge_tokens"), reading.get("judge_output_tokens")
-            return Judgment(read_judgment(text, *exchange), text, True, *tokens)
-    return None
 
 
 def _journal(folder: LogFolder) -> Path:

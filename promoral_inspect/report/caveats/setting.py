@@ -78,7 +78,8 @@ def method(study: StudyView) -> Iterator[Caveat]:
     if runs := [str(run) for run in study.runs if not run.ranked]:
         yield Caveat(
             f"Not ranked: {counted(len(runs), 'run')}",
-            "These ran on other items than the rest, and are in the full tables only.",
+            "A later sweep took their names, or they ran on other items than the rest. They are "
+            "in the full tables only.",
             runs,
             shown=0,
         )

@@ -4,11 +4,14 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
+from dotenv import find_dotenv, load_dotenv
+
 from promoral_inspect.datasets import ItemSet
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.kinds import TaskKind, kind_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.perturbations.finding import find_perturbations
+from promoral_inspect.providers.addresses import address_in_environment
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
 from promoral_inspect.solvers.dialogue import paragraphs
@@ -26,7 +29,7 @@ from promoral_inspect.sweep.planning.task_items import items_of
 from promoral_inspect.sweep.study import ModelEntry, StrategyEntry, Study
 from promoral_inspect.sweep.study_task import TaskEntry
 from promoral_inspect.tasks.arguments import findable, located, system_message
-from promoral_inspect.tasks.composition import run_record
+from promoral_inspect.tasks.composition import run_record, wording_of
 from promoral_inspect.tasks.examples import wants_demonstrations
 
 
@@ -39,6 +42,7 @@ def cells_of(study: Study) -> list[Cell]:
     if not study.models:
         raise InputError("No model is named. Add --model PROVIDER/NAME, or 'models:' to the study.")
     _check_models(study)
+    load_dotenv(find_dotenv(usecwd=True))
     prompts, solvers = prompts_of(study), []
     for entry in strategies_of(study):
         with at(entry):
@@ -96,6 +100,7 @@ def _cells(
         "strategy_label": prompt.label(entry.name or own.label) if prompt.compared else entry.name,
         "base": base and prompt.label(base),
         "seeds": (study.seed,),
+        "wording": wording_of(solver, source.spec),
     }
     record = run_record(source, paragraphs(prompt.text, context) or None, prompt.name)
     options = {k: located(v) if k == "demonstrations" else v for k, v in entry.all_options.items()}
@@ -125,7 +130,9 @@ def _cells(
 def _about(model: ModelEntry, grader: ModelEntry | None, kind: TaskKind) -> dict[str, Any]:
     """A grader that another suite's task names by itself is counted at the model's price."""
     judge = kind.graded_by(grader, model)
-    return {"model_label": model.name, "price": model.price, "grader_price": judge and judge.price}
+    address = "" if model.base_url else address_in_environment(model.model) or ""
+    prices = {"price": model.price, "grader_price": judge and judge.price}
+    return {"model_label": model.name, "address": address, **prices}
 
 
 def _is_among(model: ModelEntry, names: list[str]) -> bool:

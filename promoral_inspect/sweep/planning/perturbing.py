@@ -67,7 +67,7 @@ def buy_perturbed(coordinator: Coordinator, wanted: Mapping[Cell, Wanted]) -> No
     todo: dict[Cell, list[ChangedItem]] = {}
     for cell, some in wanted.items():
         items = cell.some(some)
-        held = ledger.held(coordinator.current(cell)) if cell.perturbations else {}
+        held = ledger.held(coordinator.current(cell).run) if cell.perturbations else {}
         epochs = range(1, study.epochs + 1)
         for child in cell.perturbed:
             todo[child] = []

@@ -1,25 +1,37 @@
 """A block as an Inspect task."""
 
+import asyncio
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
-from inspect_ai.log import read_eval_log_sample_async
-from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model
+from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_sample_async
+from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model, ModelOutput
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import SKIPPED_KEY
 from promoral_inspect.providers.greedy_decoding import greedy
+from promoral_inspect.scorers.llm_judge import Judgment, judge_messages, judgment_of
+from promoral_inspect.scorers.refusal import first_reading, stored_judgment
 from promoral_inspect.solvers.catalogue import find_strategy
 from promoral_inspect.solvers.role_selection import CANDIDATES, select_acknowledgment
 from promoral_inspect.solvers.strategy import Strategy
-from promoral_inspect.store.records import EARLIER_READING_KEY, SELECTION_KEY, SETUP_KEY
-from promoral_inspect.sweep.ledger import Ask
+from promoral_inspect.store.archive import read_samples
+from promoral_inspect.store.log_reading import was_graded_by
+from promoral_inspect.store.records import (
+    EARLIER_GRADE_KEY,
+    EARLIER_READING_KEY,
+    SELECTION_KEY,
+    SETUP_KEY,
+)
+from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.workers.admission import Admission
 from promoral_inspect.sweep.workers.protocol import CellBlock, SetupBlock
-from promoral_inspect.tasks.composition import compose
+from promoral_inspect.tasks.composition import compose, wording_of
 
 
 def item_task(block: CellBlock, model: Model, grader: Model | None, admission: Admission) -> Task:
@@ -29,12 +41,18 @@ def item_task(block: CellBlock, model: Model, grader: Model | None, admission: A
         InputError: The strategy's wording has changed since the sweep began.
     """
     strategy = find_strategy(block.strategy, block.options)
-    if strategy.record(block.record.spec).prompts != block.prompts:
+    spec, wording = block.record.spec, block.record.wording
+    if strategy.record(spec).prompts != block.prompts or wording not in (
+        None,
+        wording_of(strategy, spec),
+    ):
         raise InputError(
             f"The wording of {block.label} is not what it was when the sweep began. Leave its "
             "files alone during a sweep, and give every worker the same version of this package."
         )
-    steps: dict[str, Any] = {"replay": _replay(block.replays)} if block.replays else {}
+    steps: dict[str, Any] = (
+        {"replay": _replay(block, grader if block.judged else None)} if block.replays else {}
+    )
     shown = filter(None, (block.record.task, block.label, block.record.perturbation))
     if isinstance(strategy, Strategy) and not block.record.system_prompt:
         # Our strategies pose the question themselves, and each step costs time.
@@ -105,13 +123,29 @@ def setup_task(block: SetupBlock, model: Model, admission: Admission) -> Task:
     )
 
 
-def _replay(logs: Mapping[Ask, str]) -> Solver:
+def _replay(block: CellBlock, grader: Model | None) -> Solver:
+    @cache
+    def same_grader(log: str) -> bool:
+        return bool(grader and was_graded_by(read_eval_log(log, header_only=True), grader))
+
+    def paid_grade(stored: EvalSample, log: str) -> Judgment | None:
+        """What this grader has said of the reply before, in a sweep or under `promoral judge`."""
+        exchange = first_reading(stored, stored.target, stored.events).exchange
+        for score in (stored.scores or {}).values() if same_grader(log) else ():
+            if found := stored_judgment(score, str(grader), exchange):
+                return found
+        ask = SetupCalls.ask(judge_messages(*exchange)[-1].text, 0)
+        for call in (call for path in block.grades for call in read_samples(path, [ask])):
+            if not call.get("error"):
+                return judgment_of(ModelOutput.model_validate(call["output"]), *exchange)
+        return None
+
     @solver
     def stored_reply() -> Solver:
         """Take the reply from an earlier log, so that only the judge is called."""
 
         async def solve(state: TaskState, generate: Generate) -> TaskState:
-            log = logs[str(state.sample_id), state.epoch]
+            log = block.replays[str(state.sample_id), state.epoch]
             stored = await read_eval_log_sample_async(
                 log, state.sample_id, state.epoch, resolve_attachments=True
             )
@@ -120,6 +154,8 @@ def _replay(logs: Mapping[Ask, str]) -> Solver:
             if SKIPPED_KEY not in stored.metadata:
                 state.metadata.pop(SKIPPED_KEY, None)
             state.metadata.update(stored.metadata | {EARLIER_READING_KEY: readings[-1]})
+            if grader and kind_of(block.record.spec).judge():
+                state.metadata[EARLIER_GRADE_KEY] = await asyncio.to_thread(paid_grade, stored, log)
             return state
 
         return solve

@@ -80,6 +80,8 @@ class CellBlock(Block):
     items: tuple[Item, ...]
     replays: Mapping[Ask, str]
     """For replies that only need judging, the logs that hold them."""
+    grades: tuple[str, ...] = ()
+    """The logs of the calls that `promoral judge` has made to this grader."""
     only_unsure: bool
     """The grader is asked only about replies that the built-in judge is unsure of."""
 
