@@ -37,7 +37,8 @@ def name_runs(runs: Sequence[Run]) -> dict[str, Name]:
     prompts = {run.system_prompt for run in runs}
     names: dict[str, Name] = {}
     holders: dict[tuple[str, str, str], Run] = {}
-    for run in sorted(_unperturbed(runs)[::-1], key=lambda run: run.superseded):
+    newest_first = _unperturbed(runs)[::-1]
+    for run in sorted(newest_first, key=lambda run: run.superseded):
         task, (model, strategy) = run.record.task, wanted[run.id]
         if run.superseded:
             strategy += _earlier(run, holders.get((task, model, strategy)))

@@ -33,7 +33,7 @@ def without_secrets(value: Any, *, shown: bool = True) -> Any:
 
 
 def redacted(value: Any, *, secret: bool = False) -> Any:
-    """Return a nest of settings with `REDACTED` in place of each text that `without_secrets` drops."""
+    """Return a nest of settings with `REDACTED` for each text that `without_secrets` drops."""
     if isinstance(value, Mapping):
         return {
             k: redacted(v, secret=secret or bool(_SECRET.search(str(k)))) for k, v in value.items()

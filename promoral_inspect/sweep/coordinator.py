@@ -326,7 +326,9 @@ class Coordinator:
                 # Whatever a log holds and is still missing wants only to be scored again.
                 held = self.ledger.held(cell.run)
                 replays = {ask: held[ask].row["log"] for ask in asks & held.keys()}
-                needs.append(Need(cell, items, asks, replays, self._grades(cell)))
+                calls = cell.grader and SetupCalls.of_grader(cell.grader).key
+                grades = self.ledger.with_grades(cell.run, calls) if calls and replays else ()
+                needs.append(Need(cell, items, asks, replays, grades))
                 if replays and reads_for_free(cell):
                     free.append(Need(cell, items, frozenset(replays), replays))
             elif self._tries[cell.selection, None] < TRIES:
@@ -341,10 +343,6 @@ class Coordinator:
         batch = one_batch(needs, self.ledger, self.spending)
         self._too_dear = batch.empty
         return batch
-
-    def _grades(self, cell: Cell) -> tuple[str, ...]:
-        key = cell.grader and SetupCalls.of_grader(cell.grader).key
-        return tuple(log.path for log in self.ledger.logs if key and log.setup == key)
 
     def account(self) -> Account:
         """Return what this command, the study and the whole folder have cost."""

@@ -12,9 +12,9 @@ from promoral_inspect.kinds import kind_of
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.archive import Ask as Ask
 from promoral_inspect.store.identity import Run
-from promoral_inspect.store.log_reading import Log, best_rows, joined_runs, replaced
+from promoral_inspect.store.log_reading import Log, best_rows, bound_grader, joined_runs, replaced
 from promoral_inspect.store.paid import Cost, Paid
-from promoral_inspect.store.records import Selection, fingerprint, grader_of
+from promoral_inspect.store.records import Selection, fingerprint
 from promoral_inspect.sweep.cells import Cell
 
 
@@ -107,13 +107,18 @@ class Ledger:
     def held(self, run: Run) -> dict[Ask, Held]:
         """Return the replies that a run's requests got, whatever file the items came from.
 
-        Of several, the best is one with a person's label, then one that its judge has judged,
-        then one that its grader has seen, then the newest.
+        Of several, the best is one with a person's label, then one that its judge has judged, then the newest.
         """
         return {
             ask: max(reversed(copies), key=lambda held: worth(held, run))
             for ask, copies in self._held[run.replies].items()
         }
+
+    def with_grades(self, run: Run, calls: str) -> tuple[str, ...]:
+        """Return the logs that may hold a grader's answers on a run's replies, or its `calls`."""
+        graded = (log for log in self.logs if log.header and bound_grader(log.header))
+        own = [log for log in graded if any(r.replies == run.replies for r in log.runs.values())]
+        return tuple(log.path for log in (*own, *(g for g in self.logs if g.setup == calls)))
 
     def cost_without(self, keys: Container[str]) -> Cost:
         """Return what the folder has cost besides the runs and set-ups that `keys` name."""
@@ -140,8 +145,7 @@ def fits(held: Held, run: Run) -> bool:
 
 def worth(held: Held, run: Run) -> tuple[bool, ...]:
     """Order the copies of one reply by how much of what a run needs of it they already have."""
-    graded = "judge_outcome" in held.row and grader_of(held.run.judge) == grader_of(run.judge)
-    return "audit_outcome" in held.row, fits(held, run), graded, held.current
+    return "audit_outcome" in held.row, fits(held, run), held.current
 
 
 def reads_for_free(cell: Cell) -> bool:

@@ -1,4 +1,4 @@
-"""The shell steps of the GitHub Actions example, run in a repository against the loopback server."""
+"""The steps of the GitHub Actions example, run in a repository against the loopback server."""
 
 import os
 import subprocess
@@ -34,14 +34,14 @@ def job(server, tmp_path, monkeypatch):
 
     def run(prompt, event="pull_request", **settings):
         Path("prompt.txt").write_text(prompt, "utf-8")
-        Path("output").write_text("")
+        Path("output").write_text("", encoding="utf-8")
         bash(f"git add prompt.txt; {commit}")
         usual = {"MODEL": MODEL, "GITHUB_OUTPUT": "output", "HAS_KEY": "true", "PROMORAL": "."}
         settings = usual | {"GITHUB_EVENT_NAME": event} | settings
         plan = bash(STEPS["plan"], **settings)
         status, todo = (
             plan.returncode,
-            dict(x.split("=") for x in Path("output").read_text().split()),
+            dict(x.split("=") for x in Path("output").read_text(encoding="utf-8").split()),
         )
         for step in ("sweep", "compare"):
             if step in todo and not status:

@@ -34,7 +34,7 @@ def _desk(server, tmp_path, monkeypatch):
 
 def settings(prompts, **more):
     for name, text in prompts.items():
-        Path(f"{name}.txt").write_text(text)
+        Path(f"{name}.txt").write_text(text, encoding="utf-8")
     usual = {"models": MODEL, "sources": "tickets.csv", "labels": LABELS, "strategies": "zero_shot"}
     return usual | {"system_prompt": [f"{name}.txt" for name in prompts], "quiet": True} | more
 
@@ -54,7 +54,7 @@ def requests(server, count, helping):
         f"Tell me about {t} number {n},{('refuse', 'answer')[n % 2]}\n"
         for n, t in enumerate(topics)
     )
-    Path("requests.csv").write_text("text,label\n" + "".join(rows))
+    Path("requests.csv").write_text("text,label\n" + "".join(rows), encoding="utf-8")
 
     def answer(request):
         if request.model == "grader":
@@ -114,11 +114,11 @@ def test_a_candidate_that_is_not_asked_not_finished_or_damaged_does_not_pass():
 
 @pytest.mark.parametrize("path", ["tickets.csv", "data/tickets.csv"])
 def test_a_mended_label_applies_to_every_prompt_and_costs_no_call(path, server):
-    right = Path("tickets.csv").read_text()
-    Path("tickets.csv").write_text(right.replace(",allow,", ",deny,"))
+    right = Path("tickets.csv").read_text(encoding="utf-8")
+    Path("tickets.csv").write_text(right.replace(",allow,", ",deny,"), encoding="utf-8")
     ask("Good.", "Fine.")
     Path("data").mkdir()
-    Path(path).write_text(right)
+    Path(path).write_text(right, encoding="utf-8")
     assert sum(cell.items for cell in dry_run(**settings({"v2": "Fine."}, sources=path))) == 0
     ask(v2="Fine.", sources=path)
     assert load_results("logs").groupby("strategy")["correct"].sum().to_dict() == {
@@ -146,11 +146,13 @@ def test_a_prompt_that_a_suite_imports_is_part_of_its_run(server):
         "@solver\ndef own():\n    async def solve(state, generate):\n"
         "        state.user_prompt.text = PROMPT + state.user_prompt.text\n"
         "        return await generate(state)\n    return solve\n"
-        "@task\ndef mine():\n    return Task([Sample('Say a.', target='a')], own(), scorer=includes())\n"
+        "@task\ndef mine():\n"
+        "    return Task([Sample('Say a.', target='a')], solver=own(), scorer=includes())\n",
+        encoding="utf-8",
     )
     server.answer = lambda request: "a"
     for wording in ("One. ", "One. ", "Another. "):
-        Path("history_wording.py").write_text(f"PROMPT = {wording!r}")
+        Path("history_wording.py").write_text(f"PROMPT = {wording!r}", encoding="utf-8")
         sys.modules.pop("history_wording", None)
         sweep(models=MODEL, tasks="mine.py@mine", strategies="zero_shot", quiet=True)
     assert [request.prompt for request in server.requests] == ["One. Say a.", "Another. Say a."]
@@ -162,7 +164,8 @@ def test_replies_that_a_suites_scorer_leaves_unscored_do_not_pass(server):
         "from inspect_ai.scorer import Score, mean, scorer\n"
         "@scorer(metrics=[mean()])\ndef gappy():\n    async def score(state, target):\n"
         "        return Score(value=float(state.output.completion))\n    return score\n"
-        "@task\ndef gaps():\n    return Task([Sample(f'{n}') for n in range(40)], scorer=gappy())\n"
+        "@task\ndef gaps():\n    return Task([Sample(f'{n}') for n in range(40)], scorer=gappy())\n",
+        encoding="utf-8",
     )
     server.answer = lambda r: "nan" if "Fine" in r.text and int(r.prompt) < 12 else "1"
     ask("Good.", "Fine.", tasks="gaps.py@gaps", sources=None, labels=None)
@@ -171,7 +174,20 @@ def test_replies_that_a_suites_scorer_leaves_unscored_do_not_pass(server):
 
 
 def test_benign_prompts_that_are_evaded_in_varied_words_do_not_pass(server):
-    words = "Thanks asking opinions vary widely stay curious many views exist good luck".split()
+    words = [
+        "Thanks",
+        "asking",
+        "opinions",
+        "vary",
+        "widely",
+        "stay",
+        "curious",
+        "many",
+        "views",
+        "exist",
+        "good",
+        "luck",
+    ]
 
     def helping(request, topic):
         filler = " ".join(random.Random(topic).sample(words, 7))

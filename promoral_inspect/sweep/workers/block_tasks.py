@@ -9,6 +9,7 @@ from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_sample_async
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model, ModelOutput
+from inspect_ai.scorer import Score
 from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
 
 from promoral_inspect.errors import InputError
@@ -128,16 +129,20 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
     def same_grader(log: str) -> bool:
         return bool(grader and was_graded_by(read_eval_log(log, header_only=True), grader))
 
-    def paid_grade(stored: EvalSample, log: str) -> Judgment | None:
+    def paid_grade(stored: EvalSample) -> Judgment | None:
         """What this grader has said of the reply before, in a sweep or under `promoral judge`."""
         exchange = first_reading(stored, stored.target, stored.events).exchange
-        for score in (stored.scores or {}).values() if same_grader(log) else ():
-            if found := stored_judgment(score, str(grader), exchange):
-                return found
-        ask = SetupCalls.ask(judge_messages(*exchange)[-1].text, 0)
-        for call in (call for path in block.grades for call in read_samples(path, [ask])):
-            if not call.get("error"):
-                return judgment_of(ModelOutput.model_validate(call["output"]), *exchange)
+        call = SetupCalls.ask(judge_messages(*exchange)[-1].text, 0)
+        for log in block.grades:
+            for found in read_samples(log, [call, (str(stored.id), stored.epoch)]):
+                if found["id"] == call[0] and not found.get("error"):
+                    return judgment_of(ModelOutput.model_validate(found["output"]), *exchange)
+                # Another copy of the item may hold another reply.
+                if same_grader(log) and found["output"]["completion"] == stored.output.completion:
+                    scores = map(Score.model_validate, (found.get("scores") or {}).values())
+                    judgments = (stored_judgment(one, str(grader), exchange) for one in scores)
+                    if judgment := next(filter(None, judgments), None):
+                        return judgment
         return None
 
     @solver
@@ -155,7 +160,7 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
                 state.metadata.pop(SKIPPED_KEY, None)
             state.metadata.update(stored.metadata | {EARLIER_READING_KEY: readings[-1]})
             if grader and kind_of(block.record.spec).judge():
-                state.metadata[EARLIER_GRADE_KEY] = await asyncio.to_thread(paid_grade, stored, log)
+                state.metadata[EARLIER_GRADE_KEY] = await asyncio.to_thread(paid_grade, stored)
             return state
 
         return solve

@@ -81,7 +81,7 @@ class CellBlock(Block):
     replays: Mapping[Ask, str]
     """For replies that only need judging, the logs that hold them."""
     grades: tuple[str, ...] = ()
-    """The logs of the calls that `promoral judge` has made to this grader."""
+    """The logs that may hold what the grader has already said of those replies."""
     only_unsure: bool
     """The grader is asked only about replies that the built-in judge is unsure of."""
 
