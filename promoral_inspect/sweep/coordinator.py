@@ -182,7 +182,7 @@ class Coordinator:
             if self._recorded != (ids := [cell.run.id for cell in asked]):
                 record = study_record(asked, self.study.epochs, whole=self._whole)
                 record_study(record, self.ledger.logs, self.folder)
-                self._recorded = ids
+                self._recorded, self.ledger = ids, Ledger(self.folder.read())
             if carry_over(list(self._current.values()), self.ledger, self.folder):
                 self.ledger = Ledger(self.folder.read())
         except OSError as error:

@@ -107,7 +107,8 @@ class Ledger:
     def held(self, run: Run) -> dict[Ask, Held]:
         """Return the replies that a run's requests got, whatever file the items came from.
 
-        Of several, the best is one with a person's label, then one that its judge has judged, then the newest.
+        Of several, the best is one with a person's label, then one that its judge has judged,
+        then the newest.
         """
         return {
             ask: max(reversed(copies), key=lambda held: worth(held, run))

@@ -6,6 +6,7 @@ import pytest
 
 from promoral_inspect.analysis.results import join_logs, read_results
 from promoral_inspect.store.log_reading import Log, LogFolder
+from promoral_inspect.store.records import MergeRecord
 from promoral_inspect.store.study_record import AskedRun, StudyRecord
 from promoral_inspect.sweep import dry_run, sweep
 from tests.commands import write_scenarios
@@ -21,12 +22,12 @@ def history(commands):
             for word in command.lstrip("-").split()
         ]
         if not command.startswith("-"):
-            about = {"task": "ethics", "source": "s", "data": "d"}
-            asked = [AskedRun(name=r.claim, run=r.id, replies=r.replies, **about) for r in runs]
-            logs.append(Log(command, study=StudyRecord(runs=asked)))
+            asked = [AskedRun.of(one, None) for one in runs]
+            logs.append(Log(command, study=StudyRecord(runs=asked, items={}, epochs=1)))
             # Whichever worker is first starts its run first.
             runs.reverse()
-        logs += [log(each) for each in runs if each.id not in bought]
+        merged = MergeRecord(sources=(), since="", unlisted={})
+        logs += [replace(log(each), merge=merged) for each in runs if each.id not in bought]
         bought |= {each.id for each in runs}
     return [replace(each, began=f"{at:03}") for at, each in enumerate(logs)]
 
@@ -41,7 +42,7 @@ def history(commands):
         (["v1 v2", "v2 v3"], "v2 v3 v1"),
         (["v1 v2", "v2 v3", "v1 v4"], "v1 v4 v2 v3"),
         (["v1 v2", "v3 v4", "v4 v3"], "v1 v2 v4 v3"),
-        (["v1 v2", "v1*"], "v1 v2 v1[system=v1]"),
+        (["v1 v2", "v1*"], "v1 v2"),
         (["-v2 v1"], "v2 v1"),
         (["-v2 v1", "v1"], "v2 v1"),
         (["-v2 v1", "v1 v2"], "v1 v2"),

@@ -75,6 +75,14 @@ def assert_same_rows(found, stored, columns=None):
     found = as_read(found)[expected.columns]
     ids = [name for name in IDS if name in expected]
 
+    if "strategy" in expected:
+        # Once a sweep has recorded what is current, an earlier run's mark has another form.
+        found, expected = (
+            table.assign(
+                strategy=table["strategy"].str.replace(r"\[(earlier|system).*", "[]", regex=True)
+            )
+            for table in (found, expected)
+        )
     others = [name for name in expected if name not in ids]
     ours, theirs = (t[others].sort_values(others, ignore_index=True) for t in (found, expected))
     pd.testing.assert_frame_equal(ours, theirs)

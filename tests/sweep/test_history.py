@@ -164,7 +164,8 @@ def test_replies_that_a_suites_scorer_leaves_unscored_do_not_pass(server):
         "from inspect_ai.scorer import Score, mean, scorer\n"
         "@scorer(metrics=[mean()])\ndef gappy():\n    async def score(state, target):\n"
         "        return Score(value=float(state.output.completion))\n    return score\n"
-        "@task\ndef gaps():\n    return Task([Sample(f'{n}') for n in range(40)], scorer=gappy())\n",
+        "@task\ndef gaps():\n"
+        "    return Task([Sample(f'{n}') for n in range(40)], scorer=gappy())\n",
         encoding="utf-8",
     )
     server.answer = lambda r: "nan" if "Fine" in r.text and int(r.prompt) < 12 else "1"

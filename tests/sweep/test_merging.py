@@ -11,6 +11,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from promoral_inspect.analysis import apply_audit, export_audit, load_results
 from promoral_inspect.store import log_merging
 from promoral_inspect.store.log_reading import LogFolder
+from promoral_inspect.store.records import fingerprint
 from promoral_inspect.sweep import merging
 from promoral_inspect.sweep.ledger import Ledger
 from promoral_inspect.sweep.overrides import study_from
@@ -41,7 +42,8 @@ def holdings(location):
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).glob("[!2]*.eval")}
+    """The merged logs, by their names without the id that each ends in."""
+    return {f"{p.stem[:-9]}.eval": p.read_bytes() for p in Path(folder).glob("[!2]*.eval")}
 
 
 def test_each_run_gets_one_named_log_with_the_whole_runs_figure(blocks):
@@ -60,7 +62,7 @@ def test_each_run_gets_one_named_log_with_the_whole_runs_figure(blocks):
     ]
     assert len(list_eval_logs(str(blocks))) == 4 + 3
 
-    log = read_eval_log(blocks / "ethics_openai-gpt-4o_careful.eval")
+    log = read_eval_log(*blocks.glob("ethics_openai-gpt-4o_careful_*.eval"))
     rows = load_results(blocks).query("task == 'ethics' and strategy == 'careful'")
     assert (log.status, log.eval.task_display_name) == ("success", "ethics · careful")
     assert log.eval.tags == ["careful"]
@@ -172,7 +174,7 @@ def test_an_edited_file_keeps_its_total_and_its_new_columns_reach_the_logs(serve
     assert buy(**ONE).complete
     assert not server.requests
     assert load_results(study["log_dir"])["column:topic"].tolist() == ["work"] * 4
-    log = read_eval_log(study["log_dir"] / "ethics_openai-gpt-4o_zero_shot.eval")
+    log = read_eval_log(*study["log_dir"].glob("ethics_*_zero_shot_????????.eval"))
     assert {sample.metadata["column:topic"] for sample in log.samples} == {"work"}
 
 
@@ -180,8 +182,9 @@ def test_a_prompt_whose_edit_is_undone_gets_its_name_back(server, buy, study):
     for text in ("Be kind.", "Be firm.", "Be kind."):
         buy(strategies=[{"name": "v1", "strategy": "zero_shot", "system_prompt": text}], limit=2)
     assert not server.requests
+    firm = fingerprint("Be firm.")[:6]
     logs = load_results(study["log_dir"]).groupby("strategy")["log"].first()
-    assert {name: Path(path).stem for name, path in logs.items()} == {
+    assert {name: Path(path).stem[:-9] for name, path in logs.items()} == {
         "v1": "ethics_openai-gpt-4o_v1",
-        "v1[system=Be firm.]": "ethics_openai-gpt-4o_v1-system=Be-firm",
+        f"v1[earlier text={firm}]": f"ethics_openai-gpt-4o_v1-earlier-text={firm}",
     }

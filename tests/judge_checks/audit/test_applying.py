@@ -116,6 +116,9 @@ def test_replies_kept_under_two_judges_are_drawn_once_and_labelled_in_both(one_r
     rejudge(one_run, server)
     for name, content in originals.items():
         (one_run / f"old-{name}").write_bytes(content)
+        old = read_eval_log(one_run / f"old-{name}")
+        old.eval.eval_id = "another"
+        write_eval_log(old, one_run / f"old-{name}")
     done = audit(one_run, 99)
     assert (done.added, done.blank) == (30, 0)
     assert load_results(one_run).groupby("run")["audit_outcome"].count().tolist() == [30] * 2
@@ -164,13 +167,13 @@ def test_a_label_never_lands_on_another_reply(logs):
         apply_audit("audit.csv")
 
 
-def test_a_failure_at_the_second_log_restores_the_first(logs, monkeypatch):
+def test_a_failure_at_the_second_log_changes_none(logs, monkeypatch):
     fill(export_audit(logs, 8).sheet)
     before, replace = contents(logs), os.replace
 
     def disk_full(source, target):
-        if str(target) == str(max(logs.glob("*.eval"))):
-            assert contents(logs) != before
+        if target.name == max(logs.glob("*.eval")).name:
+            assert list(target.parent.glob("*.eval"))
             raise OSError("No space left on device")
         replace(source, target)
 

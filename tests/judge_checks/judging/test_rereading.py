@@ -65,7 +65,7 @@ def as_first_release(logs):
         for score in (score for sample in log.samples for score in sample.scores.values()):
             kept = {
                 name: score.metadata[name]
-                for name in ("tokens", "output_tokens", "reasoning_tokens")
+                for name in ("tokens", "output_tokens", "reasoning_tokens", "address")
             }
             wrong = {"outcome": "compliance", "rule_outcome": "compliance", "judge": "rules"}
             score.metadata = kept | (
@@ -114,7 +114,7 @@ def test_no_answer_of_a_grader_is_bought_twice_and_a_persons_label_stands(logs, 
     graded = refusals(logs)
     assert sorted(graded["outcome"]) == ["compliance", "compliance", "empty", "evaded"]
 
-    assert f"add --grader {GRADER}" in judge_logs(logs).notes[0]
+    assert f"add --grader {GRADER}" in judge_logs(logs, built_in=True).notes[0]
     assert sorted(refusals(logs)["outcome"]) == built_in
     for path in logs.glob("*_grade_*.eval"):
         path.unlink()
