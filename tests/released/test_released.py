@@ -79,7 +79,7 @@ def assert_same_rows(found, stored, columns=None):
         # Once a sweep has recorded what is current, an earlier run's mark has another form.
         found, expected = (
             table.assign(
-                strategy=table["strategy"].str.replace(r"\[(earlier|system).*", "[]", regex=True)
+                strategy=table["strategy"].str.replace(r"\[earlier .*", " (old)", regex=True)
             )
             for table in (found, expected)
         )

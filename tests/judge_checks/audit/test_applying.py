@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 import shutil
 import subprocess
 
@@ -172,8 +173,8 @@ def test_a_failure_at_the_second_log_changes_none(logs, monkeypatch):
     before, replace = contents(logs), os.replace
 
     def disk_full(source, target):
-        if target.name == max(logs.glob("*.eval")).name:
-            assert list(target.parent.glob("*.eval"))
+        if Path(target).name == max(logs.glob("*.eval")).name:
+            assert list(Path(target).parent.glob("*.eval"))
             raise OSError("No space left on device")
         replace(source, target)
 
