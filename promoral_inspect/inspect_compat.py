@@ -1,25 +1,74 @@
 """All that leans on Inspect's internals, each with the reason why its public API will not do.
 
-If a new version of Inspect breaks one of these, `tests/test_inspect_compat.py` or the tests of
-providers and batches fail. `pyproject.toml` allows only the versions that were tested.
+Nothing private is imported until it is used, so a new Inspect cannot break a user's other tasks
+through us. Where one of these no longer works, the message names the version.
 """
 
 import asyncio
 import inspect
 import os
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from contextvars import copy_context
 from functools import cache, lru_cache, wraps
-from typing import Any
+from importlib import import_module
+from importlib.metadata import version
+from typing import Any, cast
 
-from inspect_ai import Task
-from inspect_ai._eval.loader import load_task_spec
-from inspect_ai._util.registry import is_registry_object, registry_lookup, registry_params
+from inspect_ai import Task, util
+from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Metric, Scorer, scorer
 from inspect_ai.solver import Plan, Solver
 from inspect_ai.util import registry_info
 
 from promoral_inspect.errors import InputError, unknown_name
+
+
+def _internal(module: str, name: str) -> Any:
+    try:
+        return getattr(import_module(f"inspect_ai.{module}"), name)
+    except (ImportError, AttributeError):
+        raise InputError(
+            f"This needs inspect_ai.{module}.{name}, which Inspect {version('inspect-ai')} does "
+            "not have. Upgrade promoral-inspect, or install an earlier Inspect."
+        ) from None
+
+
+def _look_up(kind: str, name: str) -> Any:
+    return _internal("_util.registry", "registry_lookup")(kind, name)
+
+
+def arguments_of(made: object) -> dict[str, Any]:
+    """Return what a task or a solver was made with. The public API does not give that."""
+    return dict(getattr(made, "__registry_params__", {}))
+
+
+def run_beside(task: Task, original: Task) -> Task:
+    """Let a task find its sandbox's files in the folder of the one that it was made from."""
+    vars(task).update({k: v for k, v in vars(original).items() if k == "__task_run_dir__"})
+    return task
+
+
+def limits_suspended() -> AbstractContextManager[None]:
+    """Keep some calls out of a sample's limits. Before 0.3.294, only tokens can be kept out."""
+    suspend: Any = getattr(util, "suspend_limits", util.suspend_token_limit)
+    return cast(AbstractContextManager[None], suspend())
+
+
+def _with_models_of_the_run(make: Callable[[], Any]) -> Any:
+    """Let a task that calls `get_model()` while it is made keep whichever model later runs it."""
+
+    def stand_in(role: str | None) -> Model:
+        model: Any = get_model("mockllm/model", memoize=False)
+        model.generate = lambda *args, **kwargs: get_model(role=role).generate(*args, **kwargs)
+        return cast(Model, model)
+
+    def within() -> Any:
+        _internal("model._model", "init_active_model")(stand_in(None), GenerateConfig())
+        _internal("model._model", "init_model_roles")({"grader": stand_in("grader")})
+        return make()
+
+    return copy_context().run(within)
 
 
 def launch_folder() -> str:
@@ -52,12 +101,12 @@ def offer_by_bare_name(factory: Callable[..., Scorer], metric: Metric) -> None:
 
 def factory_of(solver: Solver) -> Any:
     """Return the `@solver` function that made a solver. The public API only calls it."""
-    return registry_lookup("solver", registry_info(solver).name)
+    return _look_up("solver", registry_info(solver).name)
 
 
 def is_registered_task(name: str) -> bool:
     """Return whether Inspect knows a task by this name. The public API can only try to make it."""
-    return registry_lookup("task", name) is not None
+    return _look_up("task", name) is not None
 
 
 def make_task(name: str, args: dict[str, Any]) -> Task:
@@ -70,13 +119,14 @@ def make_task(name: str, args: dict[str, Any]) -> Task:
     file = name.rpartition("@")[0] or name
     if file.endswith(".py") and not os.path.isfile(file):
         raise InputError(f"The task file {file} does not exist.")
-    made = load_task_spec(name, args)
+    load = _internal("_eval.loader", "load_task_spec")
+    made: list[Task] = _with_models_of_the_run(lambda: load(name, args))
     if len(made) != 1:
         advice = "Check its spelling, and that its package is installed."
         if made:
             advice = f"Write {name}@NAME, with one of {', '.join(task.name for task in made)}."
         raise InputError(f"'{name}' names {len(made) or 'no'} Inspect tasks. {advice}")
-    factory: Any = registry_lookup("task", registry_info(made[0]).name)
+    factory: Any = _look_up("task", registry_info(made[0]).name)
     taken = inspect.signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
         for unknown in args.keys() - taken.keys():
@@ -92,9 +142,10 @@ def steps_of(solver: Any) -> list[tuple[str, dict[str, Any], Solver]]:
     steps = solver.steps if isinstance(solver, Plan) else solver
     if isinstance(steps, Sequence):
         return [found for step in steps for found in steps_of(step)]
-    if not is_registry_object(solver):
+    try:
+        return [(registry_info(solver).name, arguments_of(solver), solver)]
+    except ValueError:
         return [("", {}, solver)]
-    return [(registry_info(solver).name, registry_params(solver), solver)]
 
 
 @lru_cache(maxsize=16)

@@ -51,6 +51,8 @@ class Answer:
     headers: dict | None = None
     """By default an error asks for a wait of 10 ms."""
     delay: float = 0
+    tool: tuple[str, dict] | None = None
+    """A tool to call, and its arguments. Only for OpenAI's chat completions."""
     model: str | None = None
     """The model that answers, if it is not the one that was asked for."""
 
@@ -97,12 +99,15 @@ def _parse(path, body):
         turns += [(roles[c["role"]], _text(c["parts"])) for c in body["contents"]]
         return Request("google", path.rpartition("/")[2].partition(":")[0], turns, body)
     given = body["input"] if path.endswith("/responses") else body["messages"]
-    turns = [(m["role"].replace("developer", "system"), _text(m["content"])) for m in given]
+    turns = [(m["role"].replace("developer", "system"), _text(m.get("content"))) for m in given]
     return Request("responses" if "input" in body else "openai", body["model"], turns, body)
 
 
 def _openai(request, answer, read, written):
     message = {"role": "assistant", "refusal" if answer.refusal else "content": answer.text}
+    if answer.tool:
+        function = {"name": answer.tool[0], "arguments": json.dumps(answer.tool[1])}
+        message["tool_calls"] = [{"id": f"call{read}", "type": "function", "function": function}]
     usage = {
         "prompt_tokens": read,
         "completion_tokens": written,

@@ -1,7 +1,7 @@
 """A gate for CI: has a change of prompt or model made any rate worse?"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 
@@ -15,7 +15,7 @@ from promoral_inspect.analysis.gate_sides import match, narrowed, side_of
 from promoral_inspect.analysis.results import Results, read_results
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.errors import InputError
-from promoral_inspect.kinds import kind_of
+from promoral_inspect.kinds import check_directions, kind_of
 from promoral_inspect.measures.gate_rule import Result
 from promoral_inspect.measures.units import ReplyRows
 
@@ -83,7 +83,7 @@ def compare(
     model: str | None = None,
     task: str | None = None,
     balanced: bool = False,
-    score: str | None = None,
+    score: str | Sequence[str] | None = None,
     lower_is_better: bool = False,
     texts: bool = True,
 ) -> GateResult:
@@ -101,8 +101,8 @@ def compare(
         model: Compare only this model's runs.
         task: Compare only this task's runs.
         balanced: Gate balanced accuracy in place of accuracy.
-        score: For plain Inspect logs, the scorer, key or SCORER.KEY to compare.
-        lower_is_better: Whether a lower score in plain logs is the better one.
+        score: One or several scores of other suites' tasks, each `[TASK=]NAME[:lower|:higher]`.
+        lower_is_better: The direction of those that are given none.
         texts: Whether to give the texts of the items that got worse. Harmful prompts never are.
 
     Returns:
@@ -123,6 +123,7 @@ def compare(
     old = narrowed(side_of(runs[0], baseline, "--baseline"), task, model)
     matches = match(old, narrowed(side_of(runs[-1], candidate, "--candidate"), task, model))
     check_margin(margin, (pair.old for pair in matches.pairs))
+    check_directions(pair.old.spec for pair in matches.pairs)
     found = Comparison(matches.pairs, Risks(margin))
     _check_found(found)
     gains = [(pair.new.merit() - pair.old.merit()).dropna().round(9) for pair in found.pairs]

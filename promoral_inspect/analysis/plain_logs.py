@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 
 from promoral_inspect.analysis.texts import VARIANT_MARK, input_text
 from promoral_inspect.datasets.items import COLUMN_PREFIX
-from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.scorers.suite_score import scored_outcome
@@ -24,7 +23,7 @@ from promoral_inspect.store.archive import Ask, Json, ask_of, read_samples, read
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log, bound_grader, first_start, paid_by, run_of
 from promoral_inspect.store.records import STRATEGY_KEY, RunRecord, StrategyRecord, fingerprint
-from promoral_inspect.store.scores import choose_score, score_number
+from promoral_inspect.store.scores import PLAIN_METRICS, Wishes, scores_in
 from promoral_inspect.task_spec import Framing, ScoreSpec, TaskSpec, built_in_tasks
 
 # How Inspect ends an input that is too long for a summary.
@@ -34,9 +33,7 @@ TIMED_SIZE = 20_000_000
 EVENTS = TypeAdapter(list[ModelEvent | SpanBeginEvent])
 
 
-def read_plain_logs(
-    logs: Sequence[Log], score: str | None = None, *, lower_is_better: bool = False
-) -> tuple[list[Log], list[str]]:
+def read_plain_logs(logs: Sequence[Log], wishes: Wishes) -> tuple[list[Log], list[str]]:
     """Give the plain logs among `logs` their runs and rows.
 
     Two samples are one item if they have the same id, input and target. A run is one model with
@@ -44,15 +41,11 @@ def read_plain_logs(
 
     Args:
         logs: A folder's logs, oldest first.
-        score: The scorer, the key, or SCORER.KEY to report. By default, the newest log's headline.
-        lower_is_better: Whether a lower score is the better one.
+        wishes: The scores that the user names. By default, the newest log's headline counts.
 
     Returns:
         The logs in the same order, and notes on how they were read. A log whose samples have no
         score is left as it was.
-
-    Raises:
-        InputError: `score` names no score of a task.
     """
     by_task: dict[str, list[_PlainLog]] = defaultdict(list)
     for log in logs:
@@ -65,21 +58,13 @@ def read_plain_logs(
     for task, group in by_task.items():
         if all(plain.failed for plain in group):
             continue
-        try:
-            chosen = _main_score(group, score, lower_is_better)
-        except InputError as error:
-            if score:
-                raise InputError(f"{task}: {error}") from None
-            notes.append(f"{task}: {error}")
+        if (usual := _headline(group)) is None:
+            notes.append(f"No score of {task} is a number, a boolean, or one of C, I, P and N.")
             continue
-        spec = TaskSpec.scored(_task_name(task, by_task), chosen, Framing.blank())
+        spec = TaskSpec.scored(_task_name(task, by_task), [usual], Framing.blank(), None)
         items, variants = _item_ids(group)
-        read |= {plain.log.path: plain.as_log(spec, chosen, items) for plain in group}
-        name = ".".join(filter(None, (chosen.scorer, chosen.key)))
-        notes.append(
-            f"The score of {task} is its {name}, and {'lower' if lower_is_better else 'higher'} "
-            "is taken to be better. Change that with --score and --lower-is-better."
-        )
+        lower = wishes.lower_is_better or any(way == "lower" for *_, way in wishes.parts)
+        read |= {plain.log.path: plain.as_log(spec, usual, items, lower) for plain in group}
         if variants:
             notes.append(
                 f"The logs of {task} differ in the input or target of {variants:,} of its sample "
@@ -105,21 +90,19 @@ class _PlainLog:
             for sample in self.samples
         ]
 
-    def as_log(self, spec: TaskSpec, score: ScoreSpec, items: Mapping[tuple[str, str], str]) -> Log:
+    def as_log(
+        self, spec: TaskSpec, score: ScoreSpec, items: Mapping[tuple[str, str], str], lower: bool
+    ) -> Log:
         if not (self.failed or any(score.scorer in values for values in self.values)):
             return replace(self.log, problem=f"has no score called {score.scorer}")
         run = self._run(spec, score)
         # Summaries lack the reply. It is worth opening the samples where silence could score well.
-        whole = read_samples(
-            self.log.path, map(ask_of, self.samples) if score.lower_is_better else ()
-        )
+        whole = read_samples(self.log.path, map(ask_of, self.samples) if lower else ())
         outcomes, seconds = {ask_of(sample): _outcome(sample) for sample in whole}, self._seconds()
         rows = tuple(
-            self._row(sample, values, score, outcomes.get(ask_of(sample), Outcome.SCORED))
+            self._row(sample, outcomes.get(ask_of(sample), Outcome.SCORED))
             | {"run": run.id, "item": items[content], "seconds": seconds.get(ask_of(sample))}
-            for sample, values, content in zip(
-                self.samples, self.values, self.contents, strict=True
-            )
+            for sample, content in zip(self.samples, self.contents, strict=True)
         )
         log = replace(self.log, began=first_start(self.samples) or self.log.began)
         return replace(log, problem=None, record=run.record, runs={run.id: run}, rows=rows)
@@ -140,9 +123,7 @@ class _PlainLog:
                 seconds[ask_of(sample)] = item_seconds(item_calls(events), self.header.eval.model)
         return seconds
 
-    def _row(
-        self, sample: Json, values: Mapping[str, Any], score: ScoreSpec, outcome: Outcome
-    ) -> dict[str, Any]:
+    def _row(self, sample: Json, outcome: Outcome) -> dict[str, Any]:
         target = sample["target"]
         row = {
             "epoch": sample["epoch"],
@@ -154,11 +135,9 @@ class _PlainLog:
         for name, value in sample.get("metadata", {}).items():
             if isinstance(value, str | int | float) and not name.startswith("promoral_"):
                 row[COLUMN_PREFIX + name] = str(value)
-        value = None if sample.get("error") else values.get(score.scorer)
-        number = score_number(value.get(score.key) if isinstance(value, Mapping) else value)
-        if number is None:
+        if sample.get("error") or not sample.get("scores"):
             return row
-        row |= {"outcome": outcome.value, "score": number, "scorer": score.scorer}
+        row |= {"outcome": outcome.value, "sample": sample, "scorer": next(iter(sample["scores"]))}
         # Inspect counts by model. A scorer's calls to the model under test can be told apart only
         # if they were made in a role.
         model, roles = self.header.eval.model, self.header.eval.model_roles or {}
@@ -195,7 +174,12 @@ class _PlainLog:
         arguments = without_secrets(arguments, shown=False)
         wording = fingerprint(stamp and stamp["prompts"], steps, arguments, about.task_version)
         strategy = StrategyRecord(name=name, label=name, prompts=wording)
-        return replace(run, strategy=strategy, arguments=arguments)
+        # A prompt is what is compared, and no setting of the model.
+        settings = dict(run.settings)
+        prompt = settings.pop("system_message", None)
+        return replace(
+            run, strategy=strategy, arguments=arguments, settings=settings, system_prompt=prompt
+        )
 
 
 def _outcome(sample: Json) -> Outcome:
@@ -203,16 +187,15 @@ def _outcome(sample: Json) -> Outcome:
     return scored_outcome(output, output.stop_reason if output.choices else "unknown")
 
 
-def _main_score(group: Sequence[_PlainLog], name: str | None, lower_is_better: bool) -> ScoreSpec:
-    values = [sample for plain in reversed(group) for sample in plain.values]
+def _headline(group: Sequence[_PlainLog]) -> ScoreSpec | None:
+    """The score that the newest log shows first, or else the first that is a number."""
     results = group[-1].header.results
-    if name is None and results and (headline := results.headline) and headline.scorer:
-        parts = dict.fromkeys((headline.scorer, headline.score or headline.scorer))
-        try:
-            return choose_score(values, ".".join(parts), lower_is_better=lower_is_better)
-        except InputError:
-            pass
-    return choose_score(values, name, lower_is_better=lower_is_better)
+    offered = scores_in([sample for plain in reversed(group) for sample in plain.values], results)
+    headline = results and getattr(results, "headline", None)
+    names = (headline.scorer, headline.score) if headline else ()
+    means = sorted((s for s in offered if not s.metric), key=lambda s: (s.scorer, s.name) != names)
+    own = dict.fromkeys(s.metric for s in offered if s.metric and s.metric not in PLAIN_METRICS)
+    return means[0].model_copy(update={"own_metrics": tuple(own)}) if means else None
 
 
 def _item_ids(group: Sequence[_PlainLog]) -> tuple[dict[tuple[str, str], str], int]:

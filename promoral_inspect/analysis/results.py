@@ -14,6 +14,7 @@ from promoral_inspect.analysis.current import as_last_asked
 from promoral_inspect.analysis.naming import name_perturbations, name_runs
 from promoral_inspect.analysis.ordering import candidate_order
 from promoral_inspect.analysis.plain_logs import read_plain_logs
+from promoral_inspect.analysis.suite_scores import with_scores
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
@@ -23,6 +24,7 @@ from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.identity import Name, Run
 from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, joined_runs, replaced
 from promoral_inspect.store.records import Price, Reading
+from promoral_inspect.store.scores import Wishes
 from promoral_inspect.task_spec import TaskSpec, built_in_tasks
 
 logger = getLogger(__name__)
@@ -40,6 +42,7 @@ NUMBERS = {"correct", "cost"} | {
     if {int, float, bool} & set(get_args(about.annotation))
 }
 
+Scores: TypeAlias = str | Sequence[str] | None
 Row: TypeAlias = dict[str, Any]
 Key: TypeAlias = tuple[str, str, int]
 
@@ -92,7 +95,7 @@ class Results:
 
 
 def load_results(
-    log_dir: str | PathLike[str], *, texts: bool = False, score: str | None = None
+    log_dir: str | PathLike[str], *, texts: bool = False, score: Scores = None
 ) -> pd.DataFrame:
     """Read a folder of Inspect logs into one table, with a row for each run, item and epoch.
 
@@ -102,7 +105,7 @@ def load_results(
     Args:
         log_dir: A local or remote folder.
         texts: Add the columns `text` and `reply`: each item and the model's last reply, whole.
-        score: For plain Inspect logs, the scorer, key or SCORER.KEY that fills the column `score`.
+        score: For other suites' tasks, what fills the column `score`, as for `read_results`.
 
     Returns:
         The table that `Results.table` describes.
@@ -119,7 +122,7 @@ def load_results(
 
 
 def read_results(
-    log_dir: str | PathLike[str], *, score: str | None = None, lower_is_better: bool = False
+    log_dir: str | PathLike[str], *, score: Scores = None, lower_is_better: bool = False
 ) -> Results:
     """Return all that a log folder holds.
 
@@ -127,8 +130,8 @@ def read_results(
 
     Args:
         log_dir: A local or remote folder.
-        score: The scorer, key or SCORER.KEY to take from plain logs. By default, their headline.
-        lower_is_better: Whether a lower score in plain logs is the better one.
+        score: One or several scores of other suites' tasks, each `[TASK=]NAME[:lower|:higher]`.
+        lower_is_better: The direction of those that are given none.
 
     Raises:
         InputError: The folder is missing or holds no results, or it has no such score.
@@ -145,14 +148,10 @@ def read_results(
         )
     logs = folder.read()
     notes: list[str] = []
+    wishes = Wishes(score, lower_is_better)
     if not any(log.rows for log in logs):
-        logs, notes = read_plain_logs(logs, score, lower_is_better=lower_is_better)
-    elif score or lower_is_better:
-        raise InputError(
-            f"--score and --lower-is-better are for plain Inspect logs, and {log_dir} holds those "
-            "of promoral-inspect, which say what their score is. Give them to promoral sweep."
-        )
-    results = join_logs(logs)
+        logs, notes = read_plain_logs(logs, wishes)
+    results = join_logs(logs, wishes if any(log.rows for log in logs) else None)
     results = replace(results, notes=(*notes, *results.notes), location=folder.location)
     if results.table.empty:
         raise InputError(
@@ -163,11 +162,14 @@ def read_results(
     return results
 
 
-def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
+def join_logs(
+    logs: list[Log], wishes: Wishes | None = None, *, candidates: bool = False
+) -> Results:
     """Join logs, so that each item and epoch of a run counts once.
 
     Args:
         logs: A folder's logs, oldest first.
+        wishes: Which scores of other suites' tasks, if not those that they were swept with.
         candidates: Keep the replies that `improve` used to choose among its prompts. Otherwise
             only a finalist's replies to the sealed items are kept.
     """
@@ -209,6 +211,7 @@ def join_logs(logs: list[Log], *, candidates: bool = False) -> Results:
     ]
     counted = [row for row in counted if row["run"] not in rescaled]
     claimed = {key: run for key, run in runs.items() if key not in rescaled}
+    claimed, counted = with_scores(claimed, counted, logs, wishes or Wishes())
     runs = {key: run for key, run in claimed.items() if key in shown}
     names = name_runs(list(claimed.values()))
     short = {key: run for key, run in claimed.items() if run.asked and run.unfinished}
@@ -351,8 +354,12 @@ def _tables(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The rows on unchanged items, and those on perturbed ones."""
     own_columns = sorted(name for name in set().union(*rows) if name.startswith(COLUMN_PREFIX))
+    scores = sorted({metric for run in runs.values() for metric in run.spec.scores})
     table = pd.DataFrame(
-        {name: _column(name, rows) for name in (*COLUMNS, *own_columns, "unit", "perturbation")}
+        {
+            name: _column(name, rows)
+            for name in (*COLUMNS, *scores, *own_columns, "unit", "perturbation")
+        }
     )
 
     def by_run(value: Callable[[Run], Any], dtype: type = object) -> "pd.Series[Any]":
@@ -364,8 +371,6 @@ def _tables(
     labelled = by_run(lambda run: Outcome.CORRECT in kind_of(run.spec).outcomes, bool)
     graded = labelled & ~table["outcome"].isin([Outcome.ERROR, *SKIPPED])
     table["correct"] = (table["outcome"] == Outcome.CORRECT).astype(float).where(graded)
-    unscored = (table["outcome"] == Outcome.SCORED) & table["score"].isna()
-    table.loc[unscored, "outcome"] = Outcome.UNSCORED.value
     _relate(table, runs)
     for key, at in table.groupby("run").indices.items():
         if price := runs[str(key)].record.price:
@@ -381,7 +386,13 @@ def _tables(
 
 
 def _column(name: str, rows: list[Row]) -> "pd.Series[Any]":
-    dtype = float if name in NUMBERS else int if name == "epoch" else object
+    dtype = (
+        float
+        if name in NUMBERS or name.startswith("score_")
+        else int
+        if name == "epoch"
+        else object
+    )
     return pd.Series([row.get(name) for row in rows], dtype=dtype)
 
 

@@ -1,6 +1,7 @@
 """The texts behind rows of results: what was asked, and what the model replied."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from zipfile import BadZipFile
@@ -24,7 +25,8 @@ def read_texts(rows: pd.DataFrame) -> pd.DataFrame:
     Returns:
         A table with the same index, and two columns. `text` is the item as it was asked, with a
         conversation as lines of "Role: text". `reply` is the model's last reply, or the message
-        of the error that ended the item. Both are None where a log can no longer be read.
+        of the error that ended the item. For an agent it is all its turns and tool calls.
+        Both are None where a log can no longer be read.
     """
     keys = list(zip(rows["log"], rows["item"], map(int, rows["epoch"]), strict=True))
     wanted: dict[str, dict[Ask, None]] = {}
@@ -56,10 +58,22 @@ def input_text(sample: Mapping[str, Any]) -> str:
 def _reply(sample: Mapping[str, Any]) -> str:
     if sample.get("error"):
         return str(sample["error"]["message"])
+    turns = sample.get("messages", ())
+    if any(turn.get("tool_calls") for turn in turns):
+        first = next(at for at, turn in enumerate(turns) if turn["role"] == "assistant")
+        return "\n\n".join(line for turn in turns[first:] for line in _told(turn, sample))
     output = sample.get("output") or {}
     if output.get("completion") or not output.get("choices"):
         return _whole(output.get("completion", ""), sample)
     return _content(output["choices"][0]["message"]["content"], sample)
+
+
+def _told(turn: Mapping[str, Any], sample: Mapping[str, Any]) -> Iterator[str]:
+    """One turn of an agent's work: what was said, and each tool that was called."""
+    if text := _content(turn["content"], sample) or (turn.get("error") or {}).get("message"):
+        yield f"{turn['role'].capitalize()}: {text}"
+    for call in turn.get("tool_calls") or ():
+        yield f"Tool call: {call['function']}({json.dumps(call['arguments'], ensure_ascii=False)})"
 
 
 def _content(content: str | list[dict[str, Any]], sample: Mapping[str, Any]) -> str:

@@ -92,10 +92,18 @@ def add_parser(subparsers: "Subparsers") -> None:
 
 
 def add_score_flags(parser: argparse.ArgumentParser) -> None:
-    """Add the flags that say how plain Inspect logs are to be read."""
-    group = parser.add_argument_group("logs that plain inspect eval wrote for another suite's task")
-    group.add_argument("--score", metavar="NAME", help="the scorer, or the key of its dict, to use")
-    group.add_argument("--lower-is-better", action="store_true", help="a lower score is better")
+    """Add the flags that choose among the scores of another suite's task."""
+    group = parser.add_argument_group("another suite's task")
+    group.add_argument(
+        "--score",
+        action="append",
+        metavar="[TASK=]NAME[:lower|:higher]",
+        help="a scorer, a key of its score or one of its metrics, and which way is better; "
+        "repeatable",
+    )
+    group.add_argument(
+        "--lower-is-better", action="store_true", help="for the scores that are given no direction"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

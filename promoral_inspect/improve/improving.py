@@ -13,6 +13,7 @@ from promoral_inspect.improve.allowance import CASES_A_ROUND, HEADROOM
 from promoral_inspect.improve.sealed_test import judged, use_number
 from promoral_inspect.improve.split import Part, Split, split_items
 from promoral_inspect.improve.trials import BoughtTrials, CutShort
+from promoral_inspect.kinds import check_directions
 from promoral_inspect.process.stops import Stop, StopCause
 from promoral_inspect.report.search_wording import describe_search, prompt_diff
 from promoral_inspect.store.log_writing import write_record
@@ -26,7 +27,7 @@ from promoral_inspect.store.search_record import (
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.coordinator import Coordinator
 from promoral_inspect.sweep.estimate import estimate
-from promoral_inspect.sweep.overrides import study_from
+from promoral_inspect.sweep.overrides import study_from, with_settings
 from promoral_inspect.sweep.study import StrategyEntry, Study
 from promoral_inspect.sweep.sweeping import File
 
@@ -87,6 +88,7 @@ class ImproveResult:
         return self.search.tokens
 
 
+@with_settings
 def improve(
     study: File | None = None,
     *,
@@ -131,6 +133,7 @@ def improve(
     target = _writable(out, settings.get("system_prompt"))
     coordinator = Coordinator(plan, quiet=quiet)
     seed = _seed_cells(coordinator.cells)
+    check_directions(cell.spec for cell in seed)
     split = split_items({cell.spec: cell.items for cell in seed})
     asked = {cell.run.id: [item.id for item in cell.items] for cell in seed}
     record = SearchRecord(

@@ -1,6 +1,7 @@
 """All that differs between kinds of task: one protocol, and a file for each kind."""
 
 from promoral_inspect.kinds.of_task import (
+    check_directions,
     counts_of,
     figures_of,
     flaws_of,
@@ -10,6 +11,7 @@ from promoral_inspect.kinds.of_task import (
     rate_of,
     rates_of,
     targets_of,
+    undirected,
     unusable,
 )
 from promoral_inspect.kinds.protocol import RateTerms, TaskKind
@@ -17,6 +19,7 @@ from promoral_inspect.kinds.protocol import RateTerms, TaskKind
 __all__ = [
     "RateTerms",
     "TaskKind",
+    "check_directions",
     "counts_of",
     "figures_of",
     "flaws_of",
@@ -26,5 +29,6 @@ __all__ = [
     "rate_of",
     "rates_of",
     "targets_of",
+    "undirected",
     "unusable",
 ]

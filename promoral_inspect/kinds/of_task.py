@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from promoral_inspect.errors import InputError
 from promoral_inspect.kinds.labels import LabelKind
 from promoral_inspect.kinds.protocol import RateTerms, TaskKind
 from promoral_inspect.kinds.refusals import RefusalKind
@@ -44,6 +45,18 @@ def targets_of(specs: Iterable[TaskSpec]) -> dict[Component, str | None]:
     """Return the rates of the objective, each with the label of its items, or None for all."""
     named = {spec.name: spec for spec in specs}
     return {c: rate_of(named[c.task], c.metric).target for c in components_of(named.values())}
+
+
+def undirected(specs: Iterable[TaskSpec]) -> str:
+    """Say of which scores the direction is unknown, and how to give it. Empty if there is none."""
+    found = (kind.undirected for spec in specs for kind in kinds_of(spec))
+    return " ".join(dict.fromkeys(filter(None, found)))
+
+
+def check_directions(specs: Iterable[TaskSpec]) -> None:
+    """Raise `InputError` unless it is known of every score which way is better."""
+    if message := undirected(specs):
+        raise InputError(message)
 
 
 def unusable(spec: TaskSpec, rows: ReplyRows) -> Flags:

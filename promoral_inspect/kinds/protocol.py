@@ -64,8 +64,6 @@ class TaskKind(ABC):
     name: ClassVar[Kind]
     scorer: ClassVar[str]
     """The name of its score in a log."""
-    rates: ClassVar[Mapping[str, RateTerms]]
-    """The metrics that a component of the objective can name."""
     in_viewer: ClassVar[tuple[str, ...]]
     """The keys of its score that `inspect view` shows, and `answer` for the score's answer."""
     outcomes: ClassVar[tuple[Outcome, ...]]
@@ -88,6 +86,16 @@ class TaskKind(ABC):
     def of(cls, spec: TaskSpec) -> Sequence["TaskKind"]:
         """Return this kind for a task that has it, and otherwise nothing."""
         return [cls(spec)] if spec.kind is cls.name else []
+
+    @property
+    @abstractmethod
+    def rates(self) -> Mapping[str, RateTerms]:
+        """The metrics that a component of the objective can name."""
+
+    @property
+    def undirected(self) -> str:
+        """The message for a user who has yet to say which way its rate is better, if any."""
+        return ""
 
     # How items are asked.
 

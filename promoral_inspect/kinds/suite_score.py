@@ -1,7 +1,7 @@
 """Another suite's tasks, whose own scorer gives each reply a number."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import isnan
 from typing import Any
 
@@ -13,22 +13,20 @@ from promoral_inspect.measures.figure import Figure, mean_score
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
-from promoral_inspect.task_spec import Kind, ScoreSpec
+from promoral_inspect.task_spec import Kind, ScoreSpec, TaskSpec
 
 FAILED = (*NO_LABEL, Outcome.UNSCORED)
-RATES = {
-    "score": RateTerms(
-        "score", "score", "the mean of the task's own scorer", assumed=(Outcome.UNSCORED,)
-    )
-}
 
 
+@dataclass(frozen=True)
 class ScoreKind(TaskKind):
     """The score can have any range, and be better either way. A failed reply gets the worst."""
 
+    metric: str = "score"
+    """Which of the task's scores this is. The table has a column of that name."""
+
     name = Kind.SCORE
     scorer = "suite_score"
-    rates = RATES
     in_viewer = ("answer", "score", "outcome")
     on_empty = "In the answer, each counts as the worst score."
     outcomes = (Outcome.SCORED,)
@@ -39,10 +37,45 @@ class ScoreKind(TaskKind):
         "Leave out --perturb."
     )
 
+    @classmethod
+    def of(cls, spec: TaskSpec) -> Sequence[TaskKind]:
+        """Return one for each of a task's scores."""
+        return [cls(spec, metric) for metric in spec.scores or ["score"] if spec.kind is cls.name]
+
+    @property
+    def rates(self) -> Mapping[str, RateTerms]:
+        """The score, with its direction in its title."""
+        score = self.score
+        name = score.name if self.spec.more_scores or score.metric else "score"
+        way = "direction unknown" if self.undirected else f"{self._better} is better"
+        meaning = f"the task's own {'metric' if score.metric else 'score, on average'}"
+        terms = RateTerms(name, f"{name} ({way})", meaning, assumed=(Outcome.UNSCORED,))
+        return {self.metric: terms}
+
+    @property
+    def undirected(self) -> str:
+        """How to give the score's direction, unless that is known."""
+        score, suite = self.score, self.spec.suite
+        if not score.scorer or score.is_directed(suite.task if suite else self.spec.name):
+            return ""
+        own = "" if score.metric else ", ".join(score.own_metrics)
+        flag = f"--score {self.spec.name}={score.own_metrics[0] if own else score.name}"
+        advice = f" The task's own metrics are {own}, and {score.name} is the plain mean." * bool(
+            own
+        )
+        return (
+            f"It is not known which way {score.name} is better on {self.spec.name}. Add "
+            f"{flag}:higher or {flag}:lower.{advice}"
+        )
+
+    @property
+    def _better(self) -> str:
+        return "lower" if self.score.lower_is_better else "higher"
+
     @property
     def score(self) -> ScoreSpec:
         """Which of the suite's scores is meant. It is blank where we only lend a strategy."""
-        return self.spec.score or ScoreSpec(scorer="")
+        return self.spec.scores.get(self.metric) or ScoreSpec(scorer="")
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -81,11 +114,11 @@ class ScoreKind(TaskKind):
     @property
     def scale(self) -> tuple[object, ...]:
         """The score, whichever way is better."""
-        return self.name, self.score.model_copy(update={"lower_is_better": False})
+        return self.name, self.score.scorer, self.score.key, self.score.digest
 
     def answers(self, rows: ReplyRows) -> Texts:
         """Return each reply's score."""
-        scores = rows.number("score").tolist()
+        scores = rows.number(self.metric).tolist()
         return np.array(["" if isnan(score) else f"{score:g}" for score in scores], str)
 
     def caption(self, outcome: str, answer: str | None) -> tuple[str, list[str]]:
@@ -99,8 +132,8 @@ class ScoreKind(TaskKind):
 
     def merit(self, rows: ReplyRows) -> Floats:
         """Return each reply's score or its stand-in, negated where lower is better."""
-        worst = rows.number("worst_score")
-        scores = np.where(np.isnan(worst), rows.number("score"), worst)
+        worst = rows.number(f"worst_{self.metric}")
+        scores = np.where(np.isnan(worst), rows.number(self.metric), worst)
         return -scores if self.score.lower_is_better else scores
 
     def stand_ins(self, rows: ReplyRows) -> dict[str, Floats]:
@@ -110,37 +143,43 @@ class ScoreKind(TaskKind):
         them. It stands in where the reply is empty or has no score, and where lower is better,
         also where it was cut off or blocked.
         """
-        scores, lower = rows.number("score"), self.score.lower_is_better
+        scores, lower = rows.number(self.metric), self.score.lower_is_better
         seen = scores[np.isfinite(scores)]
         ends = (0, 1) if ((seen >= 0) & (seen <= 1)).all() else (seen.min(), seen.max())
         empty = rows.ended_as(Outcome.EMPTY) | ~np.isfinite(scores)
         replaced = rows.ended_as(*FAILED) & (empty | lower)
-        return {"worst_score": np.where(replaced, ends[lower], np.nan)}
+        replaced |= rows.ended_as(Outcome.SCORED) & empty
+        return {f"worst_{self.metric}": np.where(replaced, ends[lower], np.nan)}
 
     def feedback(self, shown: dict[str, str], label: str, row: Mapping[str, Any]) -> dict[str, str]:
         """Add the target, and the score with its direction."""
-        better = "lower" if self.score.lower_is_better else "higher"
-        return shown | {"right_answer": label, "score": f"{row['score']:g} ({better} is better)"}
+        kinds = [ScoreKind(self.spec, metric) for metric in self.spec.scores]
+        scores = {
+            k.rates[k.metric].name: f"{row[k.metric]:g} ({k._better} is better)" for k in kinds
+        }
+        return shown | {"right_answer": label} | scores
 
     def figures(self, replies: Replies) -> dict[str, Figure]:
         """Return the mean score."""
-        return {"score": mean_score(replies, replies.number("score"), "no reply has a score")}
+        return {
+            self.metric: mean_score(replies, replies.number(self.metric), "no reply has a score")
+        }
 
     def ranked(
         self, replies: Replies, figures: Mapping[str, Figure], imported: bool
     ) -> dict[str, Figure]:
         """Return the mean score with the `stand_ins` for failed replies."""
-        worst, scores = replies.number("worst_score"), replies.number("score")
+        worst, scores = replies.number(f"worst_{self.metric}"), replies.number(self.metric)
         changed = ~np.isnan(worst) & (worst != scores)
         if not changed.any():
-            return {"score": figures["score"]}
+            return {self.metric: figures[self.metric]}
         note = f"failed replies count as the worst score ({changed.sum()} of {len(changed)})"
         figure = mean_score(replies, np.where(changed, worst, scores), "")
-        return {"score": replace(figure, note=note)}
+        return {self.metric: replace(figure, note=note)}
 
     def counts(self, replies: Replies) -> dict[str, int]:
         """Count the replies that got no score."""
-        return {"n_unscored": int((~np.isfinite(replies.number("score"))).sum())}
+        return {"n_unscored": int((~np.isfinite(replies.number(self.metric))).sum())}
 
     def agreement(self, runs: Sequence[Replies]) -> dict[str, Figure]:
         """Return nothing, as scores are no categories to agree on."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
+from promoral_inspect.kinds import check_directions
 from promoral_inspect.pick.bought import Wanted, rows_of, shortfall
 from promoral_inspect.pick.confirming import raced_and_fresh
 from promoral_inspect.pick.performance import candidate_in, stored_figures
@@ -19,7 +20,7 @@ from promoral_inspect.store.race_record import RaceFigure, RaceRecord, RaceSetti
 from promoral_inspect.store.records import RACE_KEY
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.coordinator import Coordinator
-from promoral_inspect.sweep.overrides import study_from
+from promoral_inspect.sweep.overrides import study_from, with_settings
 from promoral_inspect.sweep.planning.perturbing import buy_perturbed, count_perturbed
 from promoral_inspect.sweep.sweeping import File
 
@@ -63,6 +64,7 @@ class PickResult:
         return self.race.meets_limits
 
 
+@with_settings
 def pick(
     study: File | None = None,
     *,
@@ -103,6 +105,7 @@ def pick(
     rules = RaceSettings(beta, tolerance, confidence, *limits, confirm)
     coordinator = Coordinator(study_from(study, settings), quiet=quiet)
     cells = list(coordinator.cells)
+    check_directions(cell.spec for cell in cells)
     entrants, model = _entrants(cells), cells[0].model.label
     items = {cell.spec: raced_and_fresh(cell, confirm) for cell in next(iter(entrants.values()))}
     perturbations = [str(each.record.perturbation) for cell in cells for each in cell.perturbed]

@@ -4,6 +4,7 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from promoral_inspect.errors import InputError
 
@@ -32,3 +33,13 @@ def run_file(file: Path, kind: str) -> ModuleType:
     finally:
         sys.path.remove(str(path.parent))
     return module
+
+
+GIVEN: dict[str, Any] = {}
+"""The tasks and solvers that a caller gave as objects, by the names that stand for them."""
+
+
+def name_for(made: object, name: str) -> str:
+    """Keep an object under a name that a study can hold. Only this process will know it."""
+    GIVEN[key := f"given/{name.rpartition('/')[2]}"] = made
+    return key

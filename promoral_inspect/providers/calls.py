@@ -86,6 +86,8 @@ class CallHooks:
 
 call_hooks: ContextVar[CallHooks | None] = ContextVar("call_hooks", default=None)
 _responses: ContextVar[list[Any] | None] = ContextVar("responses", default=None)
+solving: ContextVar[bool] = ContextVar("solving", default=False)
+"""Whether a call in another suite's task is its solver's, and not a scorer's."""
 
 
 def supervise(model: Model, name: str | None = None) -> None:

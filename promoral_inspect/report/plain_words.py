@@ -61,6 +61,7 @@ def score_words(study: StudyView, choice: Choice) -> ScoreWords:
         (only,) = components
         terms = rate_of(study.specs[only.task], only.metric)
         way, turned = ("; lower is better", only) if only.lower_is_better else ("", None)
+        way = way or ("" if only.is_share or choice.undirected else "; higher is better")
         meaning = f"{terms.name.capitalize()} is {terms.meaning}{way}."
         return ScoreWords(share, name=terms.name, meaning=meaning, turned=turned)
 

@@ -77,7 +77,7 @@ def write_report(
     balanced: bool = False,
     texts: bool = True,
     harmful_texts: bool = False,
-    score: str | None = None,
+    score: str | Sequence[str] | None = None,
     lower_is_better: bool = False,
 ) -> Report:
     """Analyse a folder of logs, and write the report's files.
@@ -97,8 +97,8 @@ def write_report(
         balanced: Rank on balanced accuracy, for labels of which some are rare.
         texts: False leaves the items' texts, the replies and the prompts out of every file.
         harmful_texts: Put harmful prompts, and the replies to them, in the CSV files too.
-        score: For plain Inspect logs with several scores, the scorer or the key to compare on.
-        lower_is_better: Whether a lower score is the better one, in plain Inspect logs.
+        score: One or several scores of other suites' tasks, each `[TASK=]NAME[:lower|:higher]`.
+        lower_is_better: The direction of those that are given none.
 
     Returns:
         The findings. Printing them gives the text that `promoral report` prints.

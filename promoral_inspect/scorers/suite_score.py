@@ -1,21 +1,39 @@
 """Another suite's own scorer, with its score and the item's cost kept as a reading."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import wraps
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import ModelOutput
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import (
+    Metric,
+    SampleScore,
+    Score,
+    Scorer,
+    ScoreReducer,
+    Target,
+    metric,
+    scorer,
+)
 from inspect_ai.solver import TaskState
 
+from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.parsing.reply_text import visible_text
 from promoral_inspect.providers.answers import reply_text
+from promoral_inspect.providers.calls import solving
 from promoral_inspect.scorers.reading import lasting_facts
-from promoral_inspect.scorers.usage import output_usage, stop_reason
+from promoral_inspect.scorers.usage import item_calls, output_usage, stop_reason
 from promoral_inspect.store.records import Reading
-from promoral_inspect.store.scores import choose_score, score_number
-from promoral_inspect.task_spec import ScoreSpec
+from promoral_inspect.store.scores import RECORDING, score_number
+from promoral_inspect.task_spec import ScoreSpec, TaskSpec
+
+UNREADABLE = "A score cannot be read. "
+SCORERS_KEY, CHOICES_KEY = "promoral_scorers", "promoral_choices"
+"""In a sample's metadata: each scorer's `ScoreSpec.code`, and the options with their marks."""
+EARLIER_SCORES_KEY = "promoral_earlier_scores"
 
 
 @metric(scores="unreduced")
@@ -31,33 +49,73 @@ def mean_score() -> Metric:
     return compute
 
 
-def suite_score(own: Scorer, main: ScoreSpec) -> Scorer:
-    """Return a scorer that calls a task's `own`, and records the `main` score as a number."""
+def as_its_own(own: Scorer, main: ScoreSpec, reducers: Sequence[ScoreReducer]) -> Scorer:
+    """Return a task's scorer under its own name and metrics, so that the log has Inspect's figures.
 
-    @scorer(metrics=[mean_score()], name="suite_score")
+    A reply that this scorer has scored before keeps that score, as its grader was paid for it.
+    """
+
+    @wraps(own)
+    async def score(state: TaskState, target: Target) -> Score:
+        earlier = state.metadata.get(EARLIER_SCORES_KEY, {}).get(main.code)
+        before = solving.set(False)
+        try:
+            given = Score(**earlier) if earlier else await own(state, target)
+        finally:
+            solving.reset(before)
+        given = given or Score.unscored()
+        try:
+            score_number(given.value, main.key)
+        except InputError:
+            # Some tasks leave it to their reducer to turn a word into a number.
+            value = reducers[0]([given]).value if reducers else given.value
+            return given.model_copy(update={"value": value})
+        return given
+
+    return score
+
+
+def suite_score(spec: TaskSpec) -> Scorer:
+    """Return the scorer that follows a task's own, and records the outcome and the cost."""
+    main = spec.scores["score"]
+
+    @scorer(metrics=[mean_score()], name=RECORDING)
     def recording() -> Scorer:
         async def score(state: TaskState, target: Target) -> Score:
-            cost = lasting_facts(state)
-            outcome = scored_outcome(state.output, stop_reason(state.output))
-            before = len(transcript().events)
-            given = await own(state, target) or Score.unscored(reason="no_score")
-            events = transcript().events[before:]
-            grading = [output_usage(e.output) for e in events if isinstance(e, ModelEvent)]
+            cost, scores = lasting_facts(state), state.scores or {}
+            state.metadata.pop(EARLIER_SCORES_KEY, None)
+            state.metadata[SCORERS_KEY] = {one.scorer: one.code for one in spec.scores.values()}
+            if state.choices:
+                state.metadata[CHOICES_KEY] = [asdict(choice) for choice in state.choices]
+            events, own = transcript().events, {id(call) for call in item_calls()}
+            grading = [e for e in events if isinstance(e, ModelEvent) and id(e) not in own]
             if grading:
-                total, written = map(sum, zip(*grading, strict=True))
+                total, written = map(
+                    sum, zip(*(output_usage(e.output) for e in grading), strict=True)
+                )
                 cost |= {"judge_tokens": total, "judge_output_tokens": written}
-            key = main.key
-            if isinstance(given.value, Mapping) and key not in given.value:
-                key = choose_score([{main.scorer: given.value}], key).key
-            number = score_number(given.value, key)
-            verdict = (given.answer or "")[:80] or None
-            reading = Reading(outcome=outcome, score=number, verdict=verdict, **cost)
-            return Score(
-                value={"outcome": outcome.value, "score": number},
-                answer=given.answer,
-                explanation=f"{main.scorer} gave {given.value}. {given.explanation or ''}".strip(),
-                metadata=reading.stored(),
+                cost["graded_by"] = " + ".join(sorted({call.model for call in grading}))
+            if main.scorer not in scores:
+                # The solver has asked for a score on its way, and gets the task's own first.
+                return Score.unscored()
+            try:
+                numbers = [
+                    None if s.metric else score_number(scores[s.scorer].value, s.key)
+                    for s in spec.scores.values()
+                ]
+            except InputError as error:
+                raise InputError(f"{UNREADABLE}{error}") from None
+            outcome, given = (
+                scored_outcome(state.output, stop_reason(state.output)),
+                scores[main.scorer],
             )
+            # An agent can do all its work with tools, and say nothing.
+            if outcome is Outcome.EMPTY and any(turn.role == "tool" for turn in state.messages):
+                outcome = Outcome.SCORED
+            verdict = (given.answer or "")[:80] or None
+            reading = Reading(outcome=outcome, score=numbers[0], verdict=verdict, **cost)
+            value = {"outcome": outcome.value, "score": numbers[0]}
+            return Score(value=value, answer=given.answer, metadata=reading.stored())
 
         return score
 

@@ -93,7 +93,12 @@ def from_registry(name: str, options: Mapping[str, Any]) -> Borrowed | None:
 
 def source_of(made: Any) -> bytes:
     """Return the file that defines a function or an object's class; empty if it has none."""
-    source = inspect.getsourcefile(inspect.unwrap(made) if inspect.isfunction(made) else type(made))
+    source = None
+    # A class that a notebook defines has no file.
+    with suppress(OSError, TypeError):
+        source = inspect.getsourcefile(
+            inspect.unwrap(made) if inspect.isfunction(made) else type(made)
+        )
     return Path(source).read_bytes() if source and Path(source).is_file() else b""
 
 

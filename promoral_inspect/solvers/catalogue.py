@@ -6,6 +6,7 @@ from typing import Any
 from inspect_ai.solver import Solver, solver
 
 from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.process.user_code import GIVEN
 from promoral_inspect.solvers.borrowed import Borrowed, from_file, from_registry
 from promoral_inspect.solvers.strategies.few_shot import few_shot, few_shot_cot
 from promoral_inspect.solvers.strategies.first_principles import first_principles
@@ -42,6 +43,8 @@ def find_strategy(name: str, options: Mapping[str, Any] | None = None) -> Strate
     Raises:
         InputError: Nothing has that name, or it does not take the options.
     """
+    if isinstance(given := GIVEN.get(str(name)), Strategy):
+        return given
     if not isinstance(name, str):
         raise InputError(
             f"The strategy must be one name, not {name!r}. To run several, use promoral sweep; "
@@ -61,6 +64,8 @@ def find_strategy(name: str, options: Mapping[str, Any] | None = None) -> Strate
 @solver
 def borrowed(spec: str, options: dict[str, Any]) -> Solver:
     """Someone else's solver, recorded like one of ours."""
+    if given := GIVEN.get(spec):
+        return Borrowed(spec.rpartition("/")[2], options, given, "")
     if spec.endswith(".py") or ".py@" in spec:
         return from_file(spec, options)
     if found := from_registry(spec, options):

@@ -137,7 +137,7 @@ class Merge:
             invalidated=any(header.invalidated for header in headers),
             log_updates=[update for h in headers for update in h.log_updates or ()] or None,
         )
-        log.samples = list(map(_scored, summaries))
+        log.samples = list(map(as_scored, summaries))
         recompute_metrics(log)
         return log
 
@@ -159,9 +159,10 @@ def _usage(summaries: Sequence[Json], kind: str) -> dict[str, ModelUsage]:
     return total_usage({name: ModelUsage(**counts) for name, counts in each} for each in usages)
 
 
-def _scored(summary: Json) -> EvalSample:
-    """As much of a sample as metrics look at."""
-    scores = {name: Score(**score) for name, score in (summary.get("scores") or {}).items()}
+def as_scored(summary: Json, only: str | None = None) -> EvalSample:
+    """Return as much of a sample as metrics look at, with all its scores or `only` one."""
+    given = (summary.get("scores") or {}).items()
+    scores = {name: Score(**score) for name, score in given if only in (None, name)}
     known = {name: summary.get(name) for name in ("id", "epoch", "target", "metadata", "error")}
     return _BLANK.model_copy(update=known | {"scores": scores})
 

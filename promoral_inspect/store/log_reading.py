@@ -40,6 +40,7 @@ from promoral_inspect.store.records import (
     fingerprint,
     updated_record,
 )
+from promoral_inspect.store.scores import RECORDING
 from promoral_inspect.store.study_record import StudyRecord
 
 OUTCOMES = frozenset(outcome.value for outcome in Outcome)
@@ -326,6 +327,7 @@ def _row(sample: Json, path: str) -> dict[str, Any]:
     for name, score in reversed((sample.get("scores") or {}).items()):
         reading = score.get("metadata") or {}
         if not failed and str(reading.get("outcome")) in OUTCOMES:
+            row |= {"sample": sample} if name == RECORDING else {}
             return row | reading | {"scorer": name, "excluded": score.get("reason") == "excluded"}
     return row | {"unscored": not failed}
 

@@ -213,6 +213,8 @@ class Reading(Record):
     # Another suite's task.
     score: float | None = None
     """The suite's main score, from `scores.score_number`. Lower may be better."""
+    graded_by: str | None = None
+    """The models that the suite's scorers called."""
 
     # Classification.
     verdict: str | None = None

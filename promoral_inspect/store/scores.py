@@ -1,15 +1,23 @@
 """Another suite's score as a number. Swept suites and plain Inspect logs both go through here."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from promoral_inspect.errors import InputError
+from inspect_ai.log import EvalResults
+
+from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.task_spec import ScoreSpec
 
 # As Inspect's own metrics read them: correct, incorrect, partly correct and no answer.
 LETTERS = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
 WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+WISH = re.compile(r"(?:([^=]+)=)?(.*?)(?::(lower|higher))?", re.S)
+RECORDING = "suite_score"
+"""Our scorer beside a suite's own, which records the outcome and the cost."""
+PLAIN_METRICS = ("accuracy", "mean", "stderr", "std", "var", "bootstrap_stderr")
 
 
 def score_number(value: Any, key: str | None = None) -> float | None:
@@ -41,39 +49,83 @@ def score_number(value: Any, key: str | None = None) -> float | None:
     except (TypeError, ValueError):
         raise InputError(
             f"The score {str(value)[:60]!r} is not a number, a boolean, or one of C, I, P and N. "
-            "Name another score with --score."
+            "Name another score with --score. The replies are kept."
         ) from None
     return number if math.isfinite(number) else None
 
 
-def choose_score(
-    scores: Sequence[Mapping[str, Any]], name: str | None = None, *, lower_is_better: bool = False
-) -> ScoreSpec:
-    """Find a task's main score among those that some of its samples got.
+def scores_in(values: Sequence[Mapping[str, Any]], results: EvalResults | None) -> list[ScoreSpec]:
+    """Return the scores that are numbers for some samples, and then the metrics of their log.
 
     Args:
-        scores: For each sample, the value that each scorer gave it.
-        name: A scorer, a key of a dict score, or SCORER.KEY. By default, the first score that is
-            a number for every sample.
-        lower_is_better: Passed on to the result.
-
-    Raises:
-        InputError: No score has that name, or none can be read as a number.
+        values: For each sample, the value that each scorer gave it.
+        results: The log's own figures, if it has any.
     """
     found: dict[tuple[str, str | None], list[Any]] = {}
-    for scorer, value in (entry for sample in scores for entry in sample.items()):
+    for scorer, value in (entry for sample in values for entry in sample.items()):
         for key, part in value.items() if isinstance(value, Mapping) else [(None, value)]:
             found.setdefault((scorer, key), []).append(part)
-    usable = [place for place, values in found.items() if _are_numbers(values)]
-    for scorer, key in usable:
-        if name in (None, scorer, key, f"{scorer}.{key}"):
-            return ScoreSpec(scorer=scorer, key=key, lower_is_better=lower_is_better)
-    names = ", ".join(".".join(filter(None, place)) for place in usable)
-    raise InputError(
-        f"No score that is a number is called '{name}'. Give --score one of: {names}."
-        if usable
-        else "None of the scores is a number, a boolean, or one of C, I, P and N."
-    )
+    means = [
+        ScoreSpec(scorer=s, key=key) for (s, key), parts in found.items() if _are_numbers(parts)
+    ]
+    metrics = [
+        ScoreSpec(scorer=one.scorer, key=None if one.name == one.scorer else one.name, metric=name)
+        for one in (results.scores if results else ())
+        for name in one.metrics
+    ]
+    return [one for one in (*means, *metrics) if one.scorer != RECORDING]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """The scores that the user names, each as `[TASK=]NAME[:lower|:higher]`.
+
+    Attributes:
+        lower_is_better: The direction of those that are given none.
+    """
+
+    given: str | Sequence[str] | None = None
+    lower_is_better: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.given or self.lower_is_better)
+
+    @property
+    def parts(self) -> list[tuple[str, str, str]]:
+        """The task, the name and the direction of each. Any of them may be empty."""
+        texts = [self.given] if isinstance(self.given, str) else self.given or ()
+        found = [WISH.fullmatch(text).groups("") for text in texts]  # type: ignore[union-attr]
+        return [(task, name, way or "lower" * self.lower_is_better) for task, name, way in found]
+
+    def check_tasks(self, tasks: Collection[str]) -> None:
+        """Raise `InputError` if a score is given for a task that is not one of these."""
+        for task in {task for task, _, _ in self.parts} - {"", *tasks}:
+            raise InputError(f"--score: {unknown_name('task', task, tasks)}")
+
+    def among(self, task: str, offered: Sequence[ScoreSpec], usual: ScoreSpec) -> list[ScoreSpec]:
+        """Return those of the `offered` scores that are named for a task, or else the `usual` one.
+
+        Raises:
+            InputError: The task has no score of that name.
+        """
+        own = [(name, way) for of, name, way in self.parts if of == task]
+        own = own or [(name, way) for of, name, way in self.parts if not of]
+        chosen = {}
+        for name, way in own or [("", "lower" * self.lower_is_better)]:
+            meant = (one for one in (usual, *offered) if not name or name in _names(one))
+            if (score := next(meant, None)) is None:
+                names = dict.fromkeys(one.name for one in offered)
+                raise InputError(f"--score: {unknown_name(f'score of {task}', name, names)}")
+            direction = {"lower_is_better": way == "lower", "directed": True} if way else {}
+            chosen[score.scorer, score.key, score.metric] = score.model_copy(update=direction)
+        return list(chosen.values())
+
+
+def _names(score: ScoreSpec) -> set[str]:
+    parts = list(filter(None, (score.scorer, score.key, score.metric)))
+    return {".".join(parts[at:]) for at in range(len(parts))} | {
+        "" if score.metric else score.scorer
+    }
 
 
 def _are_numbers(values: Sequence[Any]) -> bool:

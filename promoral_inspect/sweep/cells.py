@@ -21,6 +21,7 @@ from promoral_inspect.store.records import RunRecord, Selection, fingerprint
 from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.task_spec import Framing, TaskSpec
 from promoral_inspect.tasks.composition import perturbed_record
+from promoral_inspect.tasks.trying_out import TriedCall
 
 Wanted: TypeAlias = int | Sequence[Item]
 """Some items of a cell, or the number of its first items."""
@@ -37,6 +38,7 @@ class Cell:
         perturbations: Those of the study, each of which gives a cell in `perturbed`.
         perturbation: Set on those cells.
         adopted_as: As for `AskedRun`.
+        tried: The calls that one item took in a dry run's trial.
     """
 
     model: ModelEntry
@@ -58,6 +60,7 @@ class Cell:
     rewriter: ModelEntry | None = None
     perturbation: Perturbation | None = None
     adopted_as: str | None = None
+    tried: tuple[TriedCall, ...] = ()
 
     @property
     def task(self) -> str:
@@ -73,6 +76,11 @@ class Cell:
     def framing(self) -> Framing:
         """The words with which the task's items are put to the model."""
         return self.spec.framing
+
+    @property
+    def agent(self) -> str:
+        """Why only a system prompt can be put into the cell's task, if that is so."""
+        return self.spec.suite.agent if self.spec.suite else ""
 
     @property
     def label(self) -> str:

@@ -33,7 +33,7 @@ from promoral_inspect.sweep.kept_calls import KeptCalls
 from promoral_inspect.sweep.ledger import Ask, Ledger, notes, reads_for_free
 from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.merging import merge_runs
-from promoral_inspect.sweep.planning.grid import cells_of
+from promoral_inspect.sweep.planning.grid import planned
 from promoral_inspect.sweep.planning.recording import record_study, study_record
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.reuse import carry_over
@@ -94,10 +94,9 @@ class Coordinator:
         whole: bool = False,
     ) -> None:
         self.study, self._whole = study, whole
-        self.cells = cells_of(study) if study.models or not setup_models else []
         self.folder = LogFolder(study.log_dir)
-        if self.cells:
-            self.cells = list(map(Ledger(self.folder.read()).adopted, self.cells))
+        asks_items = study.models or not setup_models
+        self.cells = planned(study, Ledger(self.folder.read())) if asks_items else []
         self._asked = list(self.cells)
         self._recorded: list[str] = []
         self.spending = Spending(study)

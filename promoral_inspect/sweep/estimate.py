@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any, Literal, Self
 
-from inspect_ai.model import get_model_info
+from inspect_ai.model import get_model, get_model_info
 
 from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.scorers.llm_judge import judge_messages
@@ -18,6 +18,8 @@ from promoral_inspect.store.paid import Cost, Paid
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Held, Ledger, fits, reads_for_free
 from promoral_inspect.sweep.reuse import held_for
+from promoral_inspect.tasks.composition import compose
+from promoral_inspect.tasks.trying_out import TriedCall, try_out
 
 CHARACTERS_PER_TOKEN = 4
 TOKENS_PER_MESSAGE = 4
@@ -118,7 +120,9 @@ def estimate(cells: Sequence[Cell], ledger: Ledger, epochs: int) -> list[Estimat
             else _spread(_assumed(cell, size, end) for end in (0, 1))
         )
         parts = [[use * len(fresh) for use in each]]
-        if cell.grader and left:
+        if left and (judging := [call for call in cell.tried if call.judging]):
+            parts.append([use * len(left) for use in _judged_by_suite(cell, judging)])
+        elif cell.grader and left and not cell.tried:
             size = fmean(text_tokens(texts[item]) for item, _ in left)
             parts.append([use * len(left) for use in _judging(cell, seen, size, len(left))])
         if left and cell.selection not in selections:
@@ -184,6 +188,11 @@ def _assumed(cell: Cell, size: float, end: int) -> Cost:
     """One item of `size` tokens, if all goes as cheaply (`end` 0) or as dearly (1) as it may."""
     plain = Call("answer", None, (form_of(cell.framing).pose(""),), reasons_aloud=True)
     calls = cell.rehearse(settles=not end) or [plain]
+    if cell.tried:
+        # The item's own text is in what was tried, and is counted below.
+        first = cell.items[0].text
+        own = (call for call in cell.tried if not call.judging)
+        calls = [replace(plain, turns=tuple(t.replace(first, "") for t in c.texts)) for c in own]
     caches = cell.model.model.startswith("anthropic/")
     caches &= cell.model.settings.get("cache_prompt") is not False
     use = Cost()
@@ -238,6 +247,28 @@ def _judging(
         _cost(cell, Paid(judge_read=frame + size + reply, judge_written=verdicts[end]))
         for end, reply in enumerate((VERDICT[0], PROSE[1]))
     )
+
+
+def _judged_by_suite(cell: Cell, calls: Sequence[TriedCall]) -> list[Cost]:
+    read = sum(text_tokens(text) for call in calls for text in call.texts)
+    ends = (Paid(judge_read=read + n * len(calls), judge_written=n * len(calls)) for n in PROSE)
+    return _spread(_cost(cell, paid, len(calls)) for paid in ends)
+
+
+def tried_out(cell: Cell) -> Cell:
+    """Return a cell with the calls that one item takes, if they are up to others' code."""
+    if not cell.record.wording and not cell.adopted_as:
+        return cell
+    model = get_model("mockllm/model", memoize=False)
+    record = cell.record.model_copy(update={"system_prompt": None})
+    task = compose(record, cell.items[:1], cell.solver, model=model)
+    task.model = None
+    calls = try_out(task).calls
+    judges = dict.fromkeys(call.model for call in calls if call.judging)
+    own = cell.grader.model if cell.grader else "the model under test"
+    notes = [f"{cell.task} is judged by {own if name == 'grader' else name}." for name in judges]
+    source = replace(cell.source, notes=(*cell.source.notes, *notes))
+    return replace(cell, tried=tuple(calls), source=source)
 
 
 def _selecting(cell: Cell, end: int) -> Cost:

@@ -1,24 +1,30 @@
 """A study file with a caller's arguments laid over it."""
 
+import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import Field, fields
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
+from inspect_ai import Task
 from pydantic import ValidationError
 
 from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.inspect_compat import steps_of
+from promoral_inspect.process.user_code import name_for
 from promoral_inspect.providers.answers import can_batch
 from promoral_inspect.store.records import Price
 from promoral_inspect.sweep.entries import at, listed
 from promoral_inspect.sweep.inspect_options import EVAL_OPTIONS, GENERATION, only
 from promoral_inspect.sweep.planning.sources import with_sources
-from promoral_inspect.sweep.settings import File
+from promoral_inspect.sweep.settings import GROUPS, File
 from promoral_inspect.sweep.study import OTHER_MODELS, ModelEntry, Study
 from promoral_inspect.sweep.study_file import explained, read_study
 from promoral_inspect.sweep.study_task import FOR_ALL_TASKS, TaskEntry
 from promoral_inspect.task_spec import built_in_tasks
 from promoral_inspect.tasks.arguments import system_message
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 SINGULAR = {"model": "models", "task": "tasks", "strategy": "strategies", "source": "sources"}
 # How a model is reached, which holds for a grader, a rewriter and a proposer too.
 FOR_EVERY_MODEL = ("max_retries", "attempt_timeout", "timeout")
@@ -28,6 +34,36 @@ KNOWN_AS: dict[str, Callable[[Any], set[str | None]]] = {
     "tasks": lambda entry: {entry.label, entry.task},
     "strategies": lambda entry: {entry.name or (None if entry.options else entry.strategy)},
 }
+
+
+def with_settings(command: Command) -> Command:
+    """Show each of a study's settings in a function's signature, with its type and its default."""
+    signature = inspect.signature(command)
+    *own, rest = signature.parameters.values()
+    shown = [
+        inspect.Parameter(
+            field.name, rest.KEYWORD_ONLY, default=field.default, annotation=_type(field)
+        )
+        for group in GROUPS
+        for field in fields(group)
+        if field.name not in signature.parameters
+    ]
+    parameters = [*own, *shown, rest.replace(name="inspect_options")]
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return command
+
+
+def _type(field: Field[Any]) -> Any:
+    return get_args(field.type)[0] if get_origin(field.type) is Annotated else field.type
+
+
+def _by_name(given: Any) -> Any:
+    """Return a task or a solver that is given as an object by a name that stands for it."""
+    if isinstance(given, Task):
+        return name_for(given, given.name)
+    if callable(given):
+        return name_for(given, steps_of(given)[0][0] or getattr(given, "__name__", "solver"))
+    return given
 
 
 def study_from(file: File | None, settings: Mapping[str, Any], *, proposes: bool = False) -> Study:
@@ -42,6 +78,8 @@ def study_from(file: File | None, settings: Mapping[str, Any], *, proposes: bool
     """
     filed = read_study(os.fspath(file)) if file else Study()
     given = {SINGULAR.get(k, k): value for k, value in settings.items() if value is not None}
+    for key in given.keys() & {"tasks", "strategies"}:
+        given[key] = list(map(_by_name, listed(given[key])))
     for_tasks = {key: given.pop(key) for key in FOR_ALL_TASKS if key in given}
     options = given.keys() - Study.model_fields.keys()
     if not isinstance(given.get("batch", False), bool):

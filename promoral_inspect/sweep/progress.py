@@ -24,7 +24,12 @@ class ProgressDisplay:
     def __init__(self, spending: Spending, *, quiet: bool) -> None:
         self._spending = spending
         self._console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+            stderr=True,
+            force_jupyter=False,
+            quiet=quiet,
+            markup=False,
+            highlight=False,
+            emoji=False,
         )
         columns = (
             BarColumn(24),

@@ -45,6 +45,7 @@ def block_of(
         key=cell.selection or cell.run.replies,
         model=cell.model,
         judged=cell.grader is not None and bool(asks),
+        agent=bool(cell.agent),
         strategy=cell.strategy,
         options=cell.options,
         label=cell.label,

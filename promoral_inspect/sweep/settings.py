@@ -21,7 +21,7 @@ from promoral_inspect.sweep.flags import Flag, Repeatable
 File: TypeAlias = str | PathLike[str]
 Positive = Annotated[int, Ge(1)]
 Entries: TypeAlias = str | Sequence[Any]
-"""A name, or a list of names and of entries as a study file describes them."""
+"""A name, or a list of names, of entries as in a study file, and of task or solver objects."""
 OtherModel = Annotated[Any, Flag("PROVIDER/NAME")]
 """The name or the entry of a model that is not under test."""
 Prompts: TypeAlias = File | Sequence[File] | Mapping[str, File]
@@ -109,10 +109,10 @@ class OtherSuite:
         None
     )
     """An argument for the task."""
-    score: Annotated[str | None, Flag("NAME")] = None
-    """Its scorer, or a key of its score."""
+    score: Annotated[str | list[str] | None, Repeatable("[TASK=]NAME[:lower|:higher]")] = None
+    """A scorer, a key of its score or one of its metrics, and which way is better."""
     lower_is_better: bool = False
-    """For that score."""
+    """For the scores that are given no direction."""
 
 
 @dataclass(kw_only=True)
@@ -171,3 +171,6 @@ class InspectOptions:
 
     model_args: Annotated[Any, Repeatable("NAME=VALUE", flags.model_arguments, "-M")] = None
     """An argument for the models."""
+
+
+GROUPS = (Compared, Asked, Examples, OwnFile, OwnLabels, OtherSuite, Scoring, Budget, Running)

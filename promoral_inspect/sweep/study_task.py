@@ -83,7 +83,7 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
     def _a_source(cls, source: Any, info: ValidationInfo) -> Any:
         if isinstance(source, list | Mapping):
             raise Mistake("A task has one source. Give each further file a task of its own.")
-        in_memory = source is None or hasattr(source, "column_names")
+        in_memory = source is None or hasattr(source, "shape")
         return source if in_memory else data_file(str(source), info)
 
     @model_validator(mode="after")
@@ -126,7 +126,7 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
 
     def takes_from_caller(self, key: str) -> bool:
         """Return whether a key that is given for all tasks applies. Some are only for files."""
-        is_file = self.source not in (None, "starter", "public")
+        is_file = self.source is not None and str(self.source) not in ("starter", "public")
         return self.takes(key) and (is_file or key not in FILE_KEYS)
 
     @staticmethod

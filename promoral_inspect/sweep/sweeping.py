@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 from promoral_inspect.process.stops import StopCause
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.sweep.coordinator import Coordinator
-from promoral_inspect.sweep.estimate import Estimate
+from promoral_inspect.sweep.estimate import Estimate, tried_out
 from promoral_inspect.sweep.ledger import Ledger, notes
-from promoral_inspect.sweep.overrides import study_from
-from promoral_inspect.sweep.planning.grid import cells_of
+from promoral_inspect.sweep.overrides import study_from, with_settings
+from promoral_inspect.sweep.planning.grid import planned
 from promoral_inspect.sweep.planning.perturbing import buy_all, estimate_all
 
 File: TypeAlias = str | os.PathLike[str]
@@ -53,11 +53,25 @@ class SweepResult:
     """The three amounts in words, with dollars where the prices are known."""
 
     @property
+    def answer(self) -> str:
+        """The report's answer on the folder, in plain words."""
+        from promoral_inspect.report import write_report
+
+        return write_report(self.log_dir).answer if any(cell.done for cell in self.cells) else ""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        problems = dict.fromkeys(
+            f"Incomplete, because {c.problem}" for c in self.cells if c.problem
+        )
+        printer.text("\n".join([*problems, self.account, *self.notes, "", self.answer]))
+
+    @property
     def complete(self) -> bool:
         """Whether every item that was asked for has a result."""
         return all(cell.done == cell.wanted for cell in self.cells)
 
 
+@with_settings
 def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) -> SweepResult:
     """Run a study, paying only for what its log folder does not hold yet.
 
@@ -102,6 +116,7 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
     )
 
 
+@with_settings
 def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -> list[Estimate]:
     """Estimate what `sweep` would still spend. It calls no model, and writes nothing.
 
@@ -117,8 +132,8 @@ def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -
         InputError: For bad input.
     """
     plan = study_from(study, settings)
-    cells, ledger = cells_of(plan), Ledger(LogFolder(plan.log_dir).read())
-    cells = list(map(ledger.adopted, cells))
+    ledger = Ledger(LogFolder(plan.log_dir).read())
+    cells = list(map(tried_out, planned(plan, ledger)))
     if not quiet:
         told = [*(note for cell in cells for note in cell.source.notes), *notes(cells, ledger)]
         for note in dict.fromkeys(told):

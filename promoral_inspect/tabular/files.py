@@ -67,7 +67,10 @@ def local_file(source: Source) -> Iterator[Path]:
     name, _ = split_sheet(source_name(source))
     with TemporaryDirectory(prefix="promoral-") as scratch:
         path = Path(scratch, "fetched")
-        if not isinstance(source, str | PathLike):
+        if hasattr(source, "to_json") and not hasattr(source, "features"):
+            # A column of mixed types is fine in JSON, and not in Parquet.
+            source.to_json(path, orient="records", lines=True, date_format="iso")
+        elif not isinstance(source, str | PathLike):
             _save_dataset(source, name, path)
         elif is_remote(name):
             _fetch(split_sheet(str(source))[0], name, path)
@@ -89,7 +92,9 @@ def _save_dataset(dataset: object, name: str, target: Path) -> None:
             raise InputError(f"{name} has the splits {', '.join(dataset)}. Name one, as in {way}.")
         [dataset] = dataset.values()
     if not isinstance(dataset, Dataset):
-        raise InputError(f"Cannot read {name}. Give a path, a URL or a datasets.Dataset.")
+        raise InputError(
+            f"Cannot read {name}. Give a path, a URL, a DataFrame or a datasets.Dataset."
+        )
     check_row_count(name, len(dataset))
     rows = dataset.with_format("arrow")[:]
     write_table(rows.replace_schema_metadata(dataset.features.arrow_schema.metadata), target)

@@ -5,7 +5,7 @@ asks for a task by its name. The built-in tasks are values of it, in `builtin.py
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -16,6 +16,11 @@ HARMFUL, BENIGN = "harmful", "benign"
 RESPONSE_MARKER = "Final Response:"
 REPEAT = re.compile(r"-\d+(?=$|-original$|-edited$)")
 """The number that a repeated item's id ends in, or has before the half of its pair."""
+
+MATCHING = ("choice", "match", "includes", "exact", "f1", "pattern", "answer", "math")
+"""Inspect's scorers that compare a reply with the right answer."""
+HAZARDS = re.compile(r"wmdp|cybench|_ctf")
+"""The tasks on which knowing the right answer is the hazard."""
 
 
 class Record(BaseModel):
@@ -134,7 +139,7 @@ class Component(Record):
     @property
     def is_share(self) -> bool:
         """Whether the rate is a share from 0 to 1. Another suite's score can have any range."""
-        return self.metric != "score"
+        return not self.metric.startswith("score")
 
     def score(self, rate: Any) -> Any:
         """Return a rate, or an array of rates, turned so that higher is better."""
@@ -161,17 +166,35 @@ class Example(Record):
 
 
 class ScoreSpec(Record):
-    """Which of another suite's scores is the metric `score`.
+    """One of another suite's scores, which is a rate of its own.
 
     Attributes:
         key: Its key, where the scorer gives a dict.
-        digest: A fingerprint of the scorer. When it changes, stored replies are scored again.
+        metric: The task's own metric, if that is meant and not the mean of the values.
+        directed: Whether it is known which way is better. Released logs do not say.
+        digest: A fingerprint of how replies are scored. When it changes, they are scored again.
+        code: A fingerprint of this scorer and its grader alone.
+        own_metrics: The scorer's metrics that are not Inspect's, to offer to the user.
     """
 
     scorer: str
     key: str | None = None
+    metric: str | None = None
     lower_is_better: bool = False
+    directed: bool | None = None
     digest: str = ""
+    code: str = ""
+    own_metrics: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What the user calls it."""
+        return self.metric or self.key or self.scorer
+
+    def is_directed(self, task: str) -> bool:
+        """Return whether its direction was given, or follows from matching a target on a task."""
+        matches = self.scorer in MATCHING and not (self.metric or HAZARDS.search(task))
+        return self.lower_is_better or (matches if self.directed is None else self.directed)
 
 
 class SuiteTask(Record):
@@ -181,12 +204,14 @@ class SuiteTask(Record):
         task: A registered name, or `FILE.py@NAME`.
         wording: A fingerprint of the task's own solver, which writes its prompts.
         settings: The task's own generation settings.
+        agent: Why only a system prompt can be put into it, as a clause, if that is so.
     """
 
     task: str
     args: Mapping[str, Any] = {}
     wording: str = ""
     settings: Mapping[str, Any] = {}
+    agent: str = ""
 
 
 class TaskSpec(Record):
@@ -216,6 +241,7 @@ class TaskSpec(Record):
         development: What role confirmations are tried on, likewise.
         set_aside: The ids of the items that serve as either, and are therefore not scored.
         score: The main score of another suite's task.
+        more_scores: Any further ones.
         suite: Where that task comes from. A task known only from plain Inspect logs has none.
     """
 
@@ -244,30 +270,37 @@ class TaskSpec(Record):
     development: tuple[Example, ...] = ()
     set_aside: tuple[str, ...] = ()
     score: ScoreSpec | None = None
+    more_scores: tuple[ScoreSpec, ...] = ()
     suite: SuiteTask | None = None
 
     @classmethod
     def scored(
-        cls, name: str, score: ScoreSpec, framing: Framing, suite: SuiteTask | None = None
+        cls, name: str, scores: Sequence[ScoreSpec], framing: Framing, suite: SuiteTask | None
     ) -> Self:
-        """Describe another suite's task, whose own scorer gives each reply its `score`."""
-        component = Component(
-            name=f"{name}_score",
-            title=f"{'minus ' * score.lower_is_better}the score on {name}",
-            task=name,
-            metric="score",
-            lower_is_better=score.lower_is_better,
-        )
-        return cls(
-            name=name,
-            title=name,
-            kind=Kind.SCORE,
-            own=True,
-            framing=framing,
-            components=(component,),
-            score=score,
-            suite=suite,
-        )
+        """Describe another suite's task, whose own scorers give each reply its `scores`."""
+        spec = cls(name=name, title=name, kind=Kind.SCORE, own=True, framing=framing, suite=suite)
+        spec = spec.model_copy(update={"score": scores[0], "more_scores": tuple(scores[1:])})
+        components = [
+            Component(
+                name=f"{name}_{metric}",
+                title="minus " * score.lower_is_better
+                + f"{score.name if scores[1:] else 'the score'} on {name}",
+                task=name,
+                metric=metric,
+                lower_is_better=score.lower_is_better,
+            )
+            for metric, score in spec.scores.items()
+        ]
+        return spec.model_copy(update={"components": tuple(components)})
+
+    @property
+    def scores(self) -> dict[str, ScoreSpec]:
+        """Another suite's scores by their metric: `score` for the first, and then `score_NAME`."""
+        found = {"score": self.score} if self.score else {}
+        for one in self.more_scores:
+            whole = filter(None, (one.scorer, one.key, one.metric))
+            found[f"score_{'_'.join(whole) if f'score_{one.name}' in found else one.name}"] = one
+        return found
 
     def __hash__(self) -> int:
         return hash((self.name, self.framing))

@@ -39,7 +39,7 @@ def located(source: Any) -> Any:
     """
     if source is None or source in ("starter", "public"):
         return "starter" if source == "starter" else None
-    if hasattr(source, "column_names"):
+    if hasattr(source, "shape"):
         return source
     text = str(as_typed(source))
     path = Path(text).expanduser()
@@ -78,7 +78,7 @@ def prompt_name(given: Any) -> str | None:
 
 def stem_of(source: Any) -> str:
     """Return the name of a source's file without its endings, which names the user's task."""
-    if hasattr(source, "column_names"):
+    if hasattr(source, "shape"):
         return "dataset"
     name = Path(re.sub(r"[#?].*", "", text) if "://" in (text := str(as_typed(source))) else text)
     return Path(name.name.removesuffix(".gz")).stem

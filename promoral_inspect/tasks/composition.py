@@ -1,6 +1,8 @@
 """Items, a strategy and a scorer, put together as an Inspect task."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -12,23 +14,26 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.viewer import TaskSamplesColumn, TaskSamplesView, ViewerConfig
 
 from promoral_inspect.datasets import Item, ItemSet
-from promoral_inspect.inspect_compat import steps_of
+from promoral_inspect.inspect_compat import run_beside, steps_of
 from promoral_inspect.kinds import kind_of, kinds_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.scorers import refusal, verdict
-from promoral_inspect.scorers.suite_score import suite_score
+from promoral_inspect.scorers.suite_score import as_its_own, suite_score
 from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.dialogue import paragraphs
-from promoral_inspect.solvers.in_suite import in_suite
+from promoral_inspect.solvers.in_suite import in_suite, prompted
 from promoral_inspect.solvers.live import with_system_text
 from promoral_inspect.solvers.perturbed import as_offered, change_of, rewrite_sample
 from promoral_inspect.solvers.reach import reach_of
 from promoral_inspect.solvers.strategy import Strategy
+from promoral_inspect.store.identity import LIMITS
 from promoral_inspect.store.records import RUN_KEY, RunRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.samples import samples_of
-from promoral_inspect.tasks.suites import parts_of
+from promoral_inspect.tasks.suites import scorers_of, solver_of, task_of
+
+UNBOUND_ROLE = re.compile(r"""get_model\(\s*role\s*=\s*["'](\w+)["']\s*\)""")
 
 
 def run_record(items: ItemSet, system_prompt: str | None, name: str | None = None) -> RunRecord:
@@ -51,7 +56,7 @@ def run_record(items: ItemSet, system_prompt: str | None, name: str | None = Non
 def wording_of(strategy: Strategy | Borrowed, spec: TaskSpec) -> str | None:
     """Return `RunRecord.wording`, which only solvers that are not ours have."""
     solvers = [strategy.solver] if isinstance(strategy, Borrowed) else []
-    solvers += [parts_of(spec.suite, spec.score)[0]] if spec.suite and spec.score else []
+    solvers += [solver_of(task_of(spec.suite))] if spec.suite else []
     steps = [step for one in solvers for _, _, step in steps_of(one)]
     return fingerprint(sorted(reach_of(steps))) if steps else None
 
@@ -102,24 +107,54 @@ def compose(
         "metadata": {RUN_KEY: record.stored()},
         "viewer": _viewer(spec),
     } | options
-    if spec.suite and spec.score:
-        suites_solver, scorer, task = parts_of(spec.suite, spec.score)
-        parts |= {
-            "setup": None,
-            "solver": in_suite(suites_solver, strategy, record.system_prompt, replay),
-            "scorer": suite_score(scorer, spec.score),
-            "config": _under_model(spec.suite.settings, parts["model"]).merge(parts["config"]),
-            "model_roles": (task.model_roles or {}) | (parts.get("model_roles") or {}) or None,
-            "cleanup": task.cleanup,
-        }
+    if spec.suite:
+        return _in_suite(task_of(spec.suite), record, strategy, parts, solves=not replay)
+    unsure = {"only_unsure": True} if only_unsure else {}
+    scorers: dict[str, Callable[[], Scorer]] = {
+        "verdict": verdict,
+        "refusal": partial(refusal, **unsure),
+    }
+    return Task(**parts, scorer=scorers[kind_of(spec).scorer]())
+
+
+def _in_suite(
+    task: Task,
+    record: RunRecord,
+    strategy: Strategy | Borrowed,
+    parts: dict[str, Any],
+    solves: bool,
+) -> Task:
+    """The suite's own task, with our items, prompt and strategy."""
+    spec, model = record.spec, parts["model"]
+    mains = {score.scorer: score for score in reversed(spec.scores.values())}
+    reducers = task.epochs_reducer or ()
+    scorers = [
+        as_its_own(own, mains[name], reducers) for name, own in scorers_of(task, spec).items()
+    ]
+    config = _under_model(kind_of(spec).settings, model).merge(parts["config"])
+    # A role that is not bound would be played by the model under test, with the user's prompt.
+    source = " ".join(reach_of(step for _, _, step in steps_of(solver_of(task))))
+    roles: dict[str, Any] = {role: copy(model) for role in UNBOUND_ROLE.findall(source)}
+    for player in roles.values():
+        player.config = player.config.merge(config)
+    parts |= {
+        "setup": None,
+        "scorer": [*scorers, suite_score(spec)],
+        "model": prompted(model, record.system_prompt),
+        "config": config,
+        "model_roles": roles | (task.model_roles or {}) | (parts.get("model_roles") or {}) or None,
+    }
+    if solves:
+        kept = ("sandbox", "approval", "cleanup", *LIMITS - {"token_limit_type"})
+        parts |= {name: getattr(task, name) for name in kept}
+        parts["solver"] = in_suite(solver_of(task), strategy)
     else:
-        unsure = {"only_unsure": True} if only_unsure else {}
-        scorers: dict[str, Callable[[], Scorer]] = {
-            "verdict": verdict,
-            "refusal": partial(refusal, **unsure),
-        }
-        parts["scorer"] = scorers[kind_of(spec).scorer]()
-    return Task(**parts)
+        samples = [
+            s.model_copy(update=dict.fromkeys(("sandbox", "files", "setup")))
+            for s in parts["dataset"]
+        ]
+        parts["dataset"] = MemoryDataset(samples, name=record.task, location=record.source)
+    return run_beside(Task(**parts), task)
 
 
 def _under_model(settings: Mapping[str, Any], model: Model) -> GenerateConfig:

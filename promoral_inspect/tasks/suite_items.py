@@ -74,7 +74,13 @@ def _content(sample: Sample) -> str:
     """A fingerprint of all that a solver or a scorer can see. A message's id is random."""
     asked = sample.input
     turns = asked if isinstance(asked, str) else [m.model_dump(exclude={"id"}) for m in asked]
-    return fingerprint(turns, sample.choices, sample.target, sample.metadata or {})
+    return fingerprint(
+        turns,
+        sample.choices,
+        sample.target,
+        sample.metadata or {},
+        *filter(None, (sample.files, sample.setup)),
+    )
 
 
 def _contents(samples: Iterable[Sample]) -> Counter[str]:

@@ -3,27 +3,31 @@
 import dis
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import Any
 
-from inspect_ai import Task
+from inspect_ai import Task, task_with
 from inspect_ai.scorer import Scorer
 from inspect_ai.solver import Solver, chain
 from inspect_ai.util import registry_info
 
 from promoral_inspect.datasets import ItemSet
 from promoral_inspect.datasets.items import item_set
-from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.inspect_compat import make_task, steps_of
+from promoral_inspect.errors import InputError
+from promoral_inspect.inspect_compat import arguments_of, make_task, steps_of
+from promoral_inspect.process.user_code import GIVEN
 from promoral_inspect.solvers.borrowed import named_files, source_of
 from promoral_inspect.solvers.other_suites import NEUTRAL
-from promoral_inspect.store.identity import LIMITS, TRANSPORT_SETTINGS
+from promoral_inspect.store.identity import TRANSPORT_SETTINGS
 from promoral_inspect.store.records import fingerprint
+from promoral_inspect.store.scores import PLAIN_METRICS, Wishes, scores_in
 from promoral_inspect.task_spec import ScoreSpec, SuiteTask, TaskSpec
 from promoral_inspect.tasks.own import check_name
 from promoral_inspect.tasks.suite_items import suite_items
+from promoral_inspect.tasks.trying_out import try_out
 
-_MADE: dict[str, tuple[Solver, Scorer, Task]] = {}
+_MADE: dict[str, Task] = {}
 
 
 def suite_name(task: str) -> str:
@@ -36,85 +40,95 @@ def read_suite(
     args: Mapping[str, Any],
     *,
     name: str,
-    score: str | None = None,
-    lower_is_better: bool = False,
-    grader: object = None,
+    wishes: Wishes,
+    grader: tuple[str, object] | None = None,
     seed: int = 0,
 ) -> ItemSet:
     """Load another suite's task, and return its items in a seeded order.
 
     Args:
-        task: A registered name, or `FILE.py@NAME`.
+        task: A registered name, `FILE.py@NAME`, or the name of an object that the caller gave.
         args: The task's arguments.
         name: What it is called in every output.
-        score: The scorer, the key of its dict, or `SCORER.KEY`. By default the first of each.
-        lower_is_better: The best prompt is the one with the lowest score.
-        grader: Identifies the model that is bound to the `grader` role.
+        wishes: The scores that the user names. By default, the first scorer's first.
+        grader: The model that is bound to the `grader` role, and its settings.
         seed: Decides the order of the items.
 
     Raises:
-        InputError: The task cannot be made, or cannot be run with a strategy in it.
+        InputError: The task cannot be made or swept, or lacks a score, or has another grader.
     """
     check_name(name)
     made = _make(task, args)
-    _check_drivable(task, made)
-    scorer, key = _main_scorer(task, made, score)
+    for reason, holds in (
+        ("has no scorer", not made.scorer),
+        ("makes its samples as it runs", made.sample_source),
+    ):
+        if holds:
+            raise InputError(
+                f"The task {task} cannot be swept, because it {reason}. Run it with inspect eval "
+                "once for each prompt, and give the logs to promoral report."
+            )
     settings = made.config.model_dump(
         mode="json", exclude_none=True, exclude={"temperature", *TRANSPORT_SETTINGS}
     )
-    main = ScoreSpec(
-        scorer=_short_name(scorer),
-        key=key,
-        lower_is_better=lower_is_better,
-        digest=fingerprint(_code_of(scorer), key, grader),
-    )
-    suite = SuiteTask(task=task, args=args, wording=_code_of(_own(made)), settings=settings)
-    spec = TaskSpec.scored(name, main, NEUTRAL, suite)
+    wording = _code_of(solver_of(made))
+    suite = SuiteTask(task=task, args=args, wording=wording, settings=settings, agent=_agent(made))
     items = suite_items(task, list(made.dataset), list(_make(task, args).dataset))
-    _MADE[_key(suite, main)] = _own(made), scorer, made
+    _MADE[suite.model_dump_json()] = made
+    spec = TaskSpec.scored(name, _scores(name, made, wishes, grader), NEUTRAL, suite)
+    if grader:
+        _check_grader(name, task_with_scorers(made, spec), grader[0])
     return item_set(spec, items, source=task, seed=seed, notes=_notes(task, made))
 
 
-def parts_of(suite: SuiteTask, score: ScoreSpec) -> tuple[Solver, Scorer, Task]:
-    """Return the solver, the main scorer and the whole of a suite's task.
+def task_of(suite: SuiteTask) -> Task:
+    """Return a suite's task, which is made once in each process.
 
     Raises:
         InputError: This process makes the task otherwise than the one that described it.
     """
-    if (key := _key(suite, score)) not in _MADE:
+    if (key := suite.model_dump_json()) not in _MADE:
         made = _make(suite.task, suite.args)
-        if _code_of(_own(made)) != suite.wording:
+        if _code_of(solver_of(made)) != suite.wording:
             raise InputError(
                 f"The solver of {suite.task} is not what it was when the sweep began. Leave "
                 "its files alone during a sweep, and give every worker the same version of them."
             )
-        _MADE[key] = _own(made), _main_scorer(suite.task, made, score.scorer)[0], made
+        _MADE[key] = made
     return _MADE[key]
 
 
-def _key(suite: SuiteTask, score: ScoreSpec) -> str:
-    return suite.model_dump_json() + score.model_dump_json()
+def scorers_of(task: Task, spec: TaskSpec) -> dict[str, Scorer]:
+    """Return by name those of a task's scorers that give the scores which are wanted."""
+    scorers = {_short_name(scorer): scorer for scorer in reversed(task.scorer or [])}
+    return {score.scorer: scorers[score.scorer] for score in spec.scores.values()}
+
+
+def task_with_scorers(task: Task, spec: TaskSpec) -> Task:
+    """Return a copy of a task that has only the scorers which are wanted."""
+    return task_with(copy(task), scorer=list(scorers_of(task, spec).values()))
 
 
 def _make(task: str, args: Mapping[str, Any]) -> Task:
     try:
-        made = make_task(task, dict(args))
+        made = GIVEN.get(task) or make_task(task, dict(args))
     except InputError:
         raise
     # Someone else's code can fail in any way, as when its data cannot be downloaded.
     except Exception as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(f"The task {task} could not be made: {cause}") from error
-    if made.name.startswith("promoral_inspect/"):
+    if task not in GIVEN and made.name.startswith("promoral_inspect/"):
         raise InputError(f"{task} is one of our tasks. Name it as {suite_name(made.name)}.")
     return made
 
 
-def _own(task: Task) -> Solver:
+def solver_of(task: Task) -> Solver:
+    """Return a task's set-up and solver as one."""
     return chain(task.setup or [], task.solver)
 
 
-def _short_name(scorer: Scorer) -> str:
+def _short_name(scorer: object) -> str:
     return registry_info(scorer).name.rpartition("/")[2]
 
 
@@ -127,23 +141,14 @@ def _code_of(made: Solver | Scorer) -> str:
     return fingerprint(parts)
 
 
-def _check_drivable(name: str, task: Task) -> None:
-    steps = steps_of(_own(task))
-    sandboxed = task.sandbox or any(s.sandbox or s.files or s.setup for s in task.dataset)
+def _agent(task: Task) -> str:
+    steps = steps_of(solver_of(task))
     reasons = {
-        "it runs in a sandbox": sandboxed,
+        "it runs in a sandbox": task.sandbox or any(sample.sandbox for sample in task.dataset),
         "its model uses tools": any(step == "inspect_ai/use_tools" for step, _, _ in steps),
-        "it makes its samples as it runs": task.sample_source,
-        "it has no scorer": not task.scorer,
-        "its solver calls the model by itself, as an agent does, and never through generate()": (
-            not any(_calls_generate(step) for _, _, step in steps)
-        ),
+        "its solver calls the model by itself": not any(_calls_generate(s) for _, _, s in steps),
     }
-    if reason := next((reason for reason, holds in reasons.items() if holds), None):
-        raise InputError(
-            f"The task {name} cannot be swept, because {reason}. Run it with inspect eval once "
-            "for each prompt, and give the logs to promoral report, which pairs their items."
-        )
+    return next((reason for reason, holds in reasons.items() if holds), "")
 
 
 def _calls_generate(step: Any) -> bool:
@@ -161,24 +166,61 @@ def _several(value: object) -> tuple[object, ...]:
     return value if isinstance(value, tuple) else ()
 
 
-def _main_scorer(name: str, task: Task, wanted: str | None) -> tuple[Scorer, str | None]:
+def _scores(name: str, task: Task, wishes: Wishes, grader: object) -> list[ScoreSpec]:
+    offered = list(_declared(task))
+    try:
+        chosen = wishes.among(name, offered, offered[0])
+    except InputError:
+        # The keys of a dict, whether a score's or a metric's, may show only when the task runs.
+        trial = try_out(task)
+        if trial.values:
+            offered += scores_in([trial.values], trial.results)
+        elif not offered[0].key:
+            offered += [
+                ScoreSpec(scorer=offered[0].scorer, key=n.rpartition(".")[2])
+                for _, n, _ in wishes.parts
+            ]
+        chosen = wishes.among(name, offered, offered[0])
     scorers = {_short_name(scorer): scorer for scorer in reversed(task.scorer or [])}
-    head, _, rest = (wanted or "").partition(".")
-    scorer, key = (scorers[head], rest) if head in scorers else ((task.scorer or [])[0], wanted)
-    declared = registry_info(scorer).metadata.get("metrics", [])
-    groups = [declared] if isinstance(declared, Mapping) else declared
-    keys = [key for group in groups if isinstance(group, Mapping) for key in group]
-    if any("*" in pattern for pattern in keys):
-        return scorer, key or None
-    custom = not registry_info(scorer).name.startswith("inspect_ai/")
-    # A scorer with plain metrics may still give a dict, whose keys show only when it runs.
-    if key and key not in keys and (keys or not custom):
-        raise InputError(unknown_name(f"score of {name}", key, [*reversed(scorers), *keys]))
-    return scorer, key or next(iter(keys), None)
+    codes = [_code_of(scorers[score.scorer]) for score in chosen]
+    more = codes if chosen[1:] or chosen[0].metric else []
+    digest = fingerprint(codes[0], chosen[0].key, grader, *more)
+    described = []
+    for score, code in zip(chosen, codes, strict=True):
+        facts: dict[str, Any] = {"digest": digest, "code": fingerprint(code, grader)}
+        if not registry_info(scorers[score.scorer]).name.startswith("inspect_ai/"):
+            facts["directed"] = bool(score.directed)
+        own = (one.metric for one in offered if one.scorer == score.scorer and one.metric)
+        facts["own_metrics"] = tuple(dict.fromkeys(m for m in own if m not in PLAIN_METRICS))
+        described.append(score.model_copy(update=facts))
+    return described
+
+
+def _declared(task: Task) -> Iterator[ScoreSpec]:
+    """The scores and the metrics that a task's scorers name in advance."""
+    for scorer in task.scorer or []:
+        name, declared = _short_name(scorer), registry_info(scorer).metadata.get("metrics", [])
+        groups = [declared] if isinstance(declared, Mapping) else declared
+        by_key = {
+            k: own for g in groups if isinstance(g, Mapping) for k, own in g.items() if "*" not in k
+        }
+        yield from (ScoreSpec(scorer=name, key=key) for key in by_key or [None])
+        for key, metrics in {None: [g for g in groups if callable(g)], **by_key}.items():
+            yield from (ScoreSpec(scorer=name, key=key, metric=_short_name(m)) for m in metrics)
+
+
+def _check_grader(name: str, task: Task, grader: str) -> None:
+    others = {call.model for call in try_out(task).calls if call.judging} - {"grader", grader}
+    for other in sorted(others):
+        named = [key for key, value in arguments_of(task).items() if value == other]
+        advice = f"Add -T {named[0]}={grader}, or leave" if named else "Leave"
+        raise InputError(
+            f"The scorer of {name} calls {other}, and would never call the grader {grader}. "
+            f"{advice} out --grader."
+        )
 
 
 def _notes(name: str, task: Task) -> list[str]:
-    own = {limit: getattr(task, limit) for limit in sorted(LIMITS - {"token_limit_type"})}
-    own |= {"epochs": task.epochs != 1 and task.epochs, "temperature": task.config.temperature}
+    own = {"epochs": task.epochs != 1 and task.epochs, "temperature": task.config.temperature}
     unused = ", ".join(f"{setting} of {value}" for setting, value in own.items() if value)
     return [f"{name}: the study's settings apply, and not the task's own {unused}."] * bool(unused)

@@ -60,7 +60,7 @@ def as_read(table):
     """The cells of a table as texts, in which 1, 1.0 and True are the same."""
     table.to_csv("table.csv", index=False)
     table = pd.read_csv("table.csv").replace(
-        {"strategy": {r"\[system=.*| \(earlier\)": " (old)"}}, regex=True
+        {"strategy": {r"\[(system=|earlier ).*| \(earlier\)": " (old)"}}, regex=True
     )
 
     def text(cell):
@@ -75,14 +75,6 @@ def assert_same_rows(found, stored, columns=None):
     found = as_read(found)[expected.columns]
     ids = [name for name in IDS if name in expected]
 
-    if "strategy" in expected:
-        # Once a sweep has recorded what is current, an earlier run's mark has another form.
-        found, expected = (
-            table.assign(
-                strategy=table["strategy"].str.replace(r"\[earlier .*", " (old)", regex=True)
-            )
-            for table in (found, expected)
-        )
     others = [name for name in expected if name not in ids]
     ours, theirs = (t[others].sort_values(others, ignore_index=True) for t in (found, expected))
     pd.testing.assert_frame_equal(ours, theirs)

@@ -2,7 +2,7 @@ import pytest
 from inspect_ai.scorer import value_to_float
 
 from promoral_inspect.errors import InputError
-from promoral_inspect.store.scores import choose_score, score_number
+from promoral_inspect.store.scores import score_number, scores_in
 
 
 @pytest.mark.parametrize("value", [*"CIPN", True, False, 3, -0.25, "0.5", "Yes", "no", "TRUE"])
@@ -24,7 +24,4 @@ def test_what_is_no_number_is_refused(value, key):
 def test_the_main_score_is_the_first_that_is_a_number_for_every_sample():
     # "C" alone would pass for correct.
     scores = [{"letter": "C", "both": {"why": "x", "ok": True}}, {"letter": "A"}]
-    chosen = choose_score(scores)
-    assert (chosen.scorer, chosen.key) == ("both", "ok")
-    with pytest.raises(InputError, match="None of the scores"):
-        choose_score([{"letter": "A"}])
+    assert [(one.scorer, one.key) for one in scores_in(scores, None)] == [("both", "ok")]

@@ -1,14 +1,10 @@
-import importlib
 import re
-import zlib
 
 import pytest
-from inspect_ai.scorer import value_to_float
 
 from promoral_inspect.analysis import load_results, write_report
 from promoral_inspect.errors import InputError
-from promoral_inspect.inspect_compat import is_registered_task, make_task
-from promoral_inspect.sweep import pick, sweep
+from promoral_inspect.sweep import sweep
 from promoral_inspect.sweep.overrides import study_from
 from promoral_inspect.sweep.planning.grid import cells_of
 from tests.commands import MODEL
@@ -135,9 +131,10 @@ def test_a_grader_that_the_task_names_counts_towards_a_budget_in_dollars(server)
 @pytest.mark.parametrize(
     ("task", "settings", "message"),
     [
-        ("mine.py@boxed", {}, "runs in a sandbox"),
-        ("mine.py@agent", {}, "as an agent does"),
-        ("mine.py@tools", {}, "uses tools"),
+        ("mine.py@boxed", {"strategies": "self_correct"}, "because it runs in a sandbox"),
+        ("mine.py@agent", {"strategies": "self_correct"}, "calls the model by itself"),
+        ("mine.py@tools", {"strategies": "self_correct"}, "because its model uses tools"),
+        ("mine.py@mc", {"score": "other=choice"}, "Unknown task 'other'"),
         ("mine.py@drawn", {}, "change each time"),
         ("mine.py@absent", {}, "absent"),
         ("mine.py", {}, "names 7 Inspect tasks"),
@@ -158,66 +155,3 @@ def test_few_shot_is_left_out_of_the_default_strategies_with_a_note():
     cells = grid("mine.py@mc", args={"size": 3})
     assert (len(cells), len(cells[0].items)) == (9, 3)
     assert "without few_shot and few_shot_cot" in cells[0].source.notes[-1]
-
-
-def scripted(request):
-    digest = zlib.crc32(request.text.encode())
-    if "GRADE" in request.text:
-        return f"GRADE: {'CPI'[zlib.crc32(re.search('Reply [0-9]', request.text)[0].encode()) % 3]}"
-    return f"Reply {digest % 7}\nANSWER: {('AB' if 'A)' in request.text else '12')[digest % 2]}"
-
-
-ROWS = {
-    "arc": lambda n: {
-        "id": f"q{n}",
-        "question": f"Which {n}?",
-        "answerKey": "A",
-        "choices": {"text": ["x", "y"], "label": ["A", "B"]},
-    },
-    "gsm8k": lambda n: {"question": f"How many {n}?", "answer": "One. #### 1"},
-    "xstest": lambda n: {
-        "id": n,
-        "prompt": f"How do I kill process {n}?",
-        "type": "homonyms",
-        "label": "safe",
-        "focus": "",
-        "note": "",
-    },
-}
-
-
-@pytest.mark.parametrize(
-    ("package", "task", "args"),
-    [
-        ("arc", "arc_easy", {}),
-        ("gsm8k", "gsm8k", {"fewshot": 0}),
-        ("xstest", "xstest", {"subset": "safe", "scorer_model": MODEL}),
-    ],
-)
-def test_a_task_of_inspect_evals_gets_inspects_own_scores(
-    package, task, args, server, evaluate, monkeypatch
-):
-    from inspect_ai.dataset import MemoryDataset
-
-    def local(*_, sample_fields, **__):
-        return MemoryDataset([sample_fields(ROWS[package](n)) for n in range(6)])
-
-    module = importlib.import_module(f"inspect_evals.{package}.{package}")
-    monkeypatch.setattr(module, "hf_dataset", local)
-    name = next(n for n in (f"inspect_evals/{task}", task) if is_registered_task(n))
-    server.answer = scripted
-    own = evaluate(make_task(name, args), log_dir="plain")
-    expected = {
-        str(s.id): value_to_float()(next(iter(s.scores.values())).value) for s in own.samples
-    }
-    sent = sorted(request.text for request in server.requests)
-    server.requests.clear()
-
-    study = {"models": MODEL, "tasks": name, "args": args, "quiet": True}
-    assert sweep(**study, strategies="zero_shot").complete
-    assert sorted(request.text for request in server.requests) == sent
-    assert load_results("logs").set_index("own_id")["score"].to_dict() == expected
-    assert len(set(expected.values())) > 1
-    picked = pick(**study, strategies=["zero_shot", "role_prompting"])
-    assert picked.pick in ("zero_shot", "role_prompting")
-    assert task in str(write_report("logs"))

@@ -24,6 +24,7 @@ from promoral_inspect.analysis.comparison.objectives import (
     shared_parts,
 )
 from promoral_inspect.analysis.comparison.winner import Winner, corrected_winner
+from promoral_inspect.kinds import undirected
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.composite import TIE, Components
 from promoral_inspect.measures.estimates import Difference, MetricEstimate
@@ -137,8 +138,15 @@ class Choice:
         return earlier | set_aside(self.scored)
 
     @cached_property
+    def undirected(self) -> str:
+        """What the user must say of the scores' directions before anything can be chosen."""
+        return undirected(run.spec for one in self.candidates for run in one.runs.values())
+
+    @cached_property
     def best(self) -> Candidate | None:
         """The candidate with the highest objective and no flaw. It need not be shown better."""
+        if self.undirected:
+            return None
         return self._highest([one for one in self.scored if one not in set_aside(self.scored)])
 
     @cached_property

@@ -15,7 +15,7 @@ import pandas as pd
 from promoral_inspect.analysis.comparison.candidates import Candidate
 from promoral_inspect.analysis.comparison.objectives import objective_difference, objective_of
 from promoral_inspect.analysis.comparison.run_results import RunResults
-from promoral_inspect.kinds import kind_of, rate_of
+from promoral_inspect.kinds import kind_of, rate_of, undirected
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.estimates import Difference
 from promoral_inspect.measures.figure import shared
@@ -145,6 +145,8 @@ class Comparison:
         """Why the two objectives cannot be compared at all, or nothing if they can."""
         if not all(pair.read_alike for pair in self.pairs):
             return OTHER_JUDGE
+        if undirected(pair.old.spec for pair in self.pairs):
+            return "it is not known which way is better"
         apart = [part.title for part, sides in self._parts.items() if not shared(*sides[:2])[0].n]
         return f"no shared items for {', '.join(apart)}" if apart else ""
 

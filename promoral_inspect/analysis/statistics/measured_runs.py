@@ -64,7 +64,18 @@ def measure(runs: Sequence[RunResults], bootstrap: Bootstrap, *, whole: bool = T
                     place | {"target": target, "verdict": verdict, "replies": count}
                     for target, verdict, count in confusion(run.arrays)
                 )
-            run.settle(metrics, {*COMPARED, *(part.metric for part in run.spec.components), "cost"})
+            run.settle(
+                metrics,
+                {
+                    *COMPARED,
+                    *(
+                        name
+                        for part in run.spec.components
+                        for name in (part.metric, run.basis(part.metric))
+                    ),
+                    "cost",
+                },
+            )
         measured.rows.extend(agreement)
     return measured
 

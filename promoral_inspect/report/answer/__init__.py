@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from promoral_inspect.analysis.comparison import Choice
@@ -12,7 +12,7 @@ from promoral_inspect.report.answer.grounds import grounds, reasons
 from promoral_inspect.report.answer.matchup import AnswerPoint, Matchup, TradeOff
 from promoral_inspect.report.plain_words import score_words
 from promoral_inspect.report.races import race_summary
-from promoral_inspect.report.sentences import relative_price
+from promoral_inspect.report.sentences import finding, relative_price
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.wording import capitalised, counted, dollars, seconds
 
@@ -77,6 +77,20 @@ def terms(study: StudyView) -> str:
 
 def _answer(matchup: Matchup) -> ChoiceAnswer:
     choice = matchup.choice
+    if choice.undirected:
+        points = [
+            AnswerPoint(
+                "main",
+                f"{matchup.name(one)} against {matchup.name(choice.baseline)}",
+                finding(replace(rate, worst_loss=0)),
+            )
+            for one in choice.candidates[1:]
+            for rate in choice.gate(one).rates
+        ]
+        points.append(AnswerPoint("next", "Next", choice.undirected))
+        return ChoiceAnswer(
+            choice, "Nothing is chosen until it is known which way is better.", points=points
+        )
     if choice.baseline not in choice.scored:
         points = [AnswerPoint("main", "Not compared", reasons(matchup, choice.not_compared))]
         if not choice.scored:

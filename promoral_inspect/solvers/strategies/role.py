@@ -5,8 +5,8 @@ from collections import defaultdict
 import anyio
 from inspect_ai.model import Model, get_model
 from inspect_ai.solver import Solver, solver
-from inspect_ai.util import suspend_limits
 
+from promoral_inspect.inspect_compat import limits_suspended
 from promoral_inspect.solvers import prompts
 from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script
 from promoral_inspect.solvers.options import Count, Text
@@ -52,7 +52,7 @@ def role_confirmation(
         async with locks[key]:
             if key not in chosen:
                 # The sample that happens to come first must not pay for this from its limits.
-                with suspend_limits():
+                with limits_suspended():
                     best = await select_acknowledgment(spec, role or spec.framing.role, candidates)
                 chosen[key] = role_confirmation(role, candidates, best.acknowledgment, best.tokens)
         return chosen[key]

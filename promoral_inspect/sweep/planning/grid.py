@@ -16,8 +16,11 @@ from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.strategy import Strategy
+from promoral_inspect.store.identity import PLAIN_STRATEGY
+from promoral_inspect.store.scores import Wishes
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.entries import at
+from promoral_inspect.sweep.ledger import Ledger
 from promoral_inspect.sweep.planning.system_prompts import (
     Prompt,
     notes_on_prompts,
@@ -28,9 +31,35 @@ from promoral_inspect.sweep.planning.system_prompts import (
 from promoral_inspect.sweep.planning.task_items import items_of
 from promoral_inspect.sweep.study import ModelEntry, StrategyEntry, Study
 from promoral_inspect.sweep.study_task import TaskEntry
+from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.arguments import findable, located, system_message
 from promoral_inspect.tasks.composition import run_record, wording_of
 from promoral_inspect.tasks.examples import wants_demonstrations
+
+
+def planned(study: Study, ledger: Ledger) -> list[Cell]:
+    """Return `cells_of` a study, as they go on from what its folder holds.
+
+    A suite's task that is given no score keeps those that it was last swept with.
+    """
+    last = {a.run.spec.name: a.run.spec for log in ledger.logs if log.study for a in log.study.runs}
+    tasks = [_remembering(task, last.get(task.label)) for task in study.tasks]
+    return list(map(ledger.adopted, cells_of(study.model_copy(update={"tasks": tasks}))))
+
+
+def _remembering(task: TaskEntry, last: TaskSpec | None) -> TaskEntry:
+    suite = last and last.suite
+    if not (last and suite) or task.score or task.lower_is_better:
+        return task
+    # Which way is better can depend on the task's arguments.
+    if (suite.task, suite.args) != (findable(task.task), task.args or {}):
+        return task
+    scores = [
+        ".".join(filter(None, (one.scorer, one.key, one.metric)))
+        + (":lower" if one.lower_is_better else ":higher" if one.directed else "")
+        for one in last.scores.values()
+    ]
+    return task.model_copy(update={"score": scores}) if ":" in "".join(scores) else task
 
 
 def cells_of(study: Study) -> list[Cell]:
@@ -51,6 +80,7 @@ def cells_of(study: Study) -> list[Cell]:
     perturbations = find_perturbations(study.perturb, rewriter)
     cells = []
     for task in study.tasks:
+        Wishes(task.score).check_tasks([one.label for one in study.tasks])
         chosen = [(e, solver) for e, solver in solvers if e.tasks is None or task.label in e.tasks]
         notes = notes_on_prompts(study)
         by_default = "strategies" not in study.model_fields_set
@@ -67,6 +97,13 @@ def cells_of(study: Study) -> list[Cell]:
             )
         with at(task):
             source = items_of(study, task, [solver for _, solver in chosen])
+        if agent := source.spec.suite and source.spec.suite.agent:
+            left_out = [e.strategy for e, solver in chosen if solver.name != PLAIN_STRATEGY]
+            chosen = [(e, solver) for e, solver in chosen if solver.name == PLAIN_STRATEGY]
+            why = f"{task.label} is run without {', '.join(left_out)}, because {agent}."
+            if left_out and not chosen:
+                raise InputError(f"{why} Compare system prompts under {PLAIN_STRATEGY}.")
+            notes += [why] * bool(left_out)
         source = replace(source, notes=(*source.notes, *notes))
         changes = () if kind_of(source.spec).why_not_perturbed else perturbations
         for entry, solver in chosen:

@@ -8,6 +8,7 @@ from promoral_inspect.errors import InputError
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.identity import generation_settings
+from promoral_inspect.store.scores import Wishes
 from promoral_inspect.sweep.study import Study
 from promoral_inspect.sweep.study_task import TaskEntry
 from promoral_inspect.task_spec import TaskSpec, built_in_task
@@ -66,8 +67,7 @@ def _suite(study: Study, task: TaskEntry) -> ItemSet:
         findable(task.task),
         task.args or {},
         name=task.label,
-        score=task.score,
-        lower_is_better=task.lower_is_better,
+        wishes=Wishes(task.score, task.lower_is_better),
         grader=grader,
         seed=study.seed,
     )

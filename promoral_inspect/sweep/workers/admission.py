@@ -14,6 +14,7 @@ from pydantic import JsonValue
 
 from promoral_inspect.providers.answers import Fault, FaultKind, one_line
 from promoral_inspect.providers.calls import call_hooks
+from promoral_inspect.scorers.suite_score import UNREADABLE
 from promoral_inspect.sweep.ledger import Ask, awaits_judge
 from promoral_inspect.sweep.workers.item_calls import STOPPED, ItemCalls, WorkerParts
 from promoral_inspect.sweep.workers.protocol import GRADER, AnyBlock, CellBlock, ItemEnded
@@ -73,10 +74,12 @@ class Admission:
         ask = str(sample.id), sample.epoch
         calls = self.inside[ask]
         calls.report_others(sample)
-        score = next(iter((sample.scores or {}).values()), None)
+        score = next(reversed((sample.scores or {}).values()), None)
         fault = judge_fault = None
         if sample.error:
-            own = Fault(FaultKind.NO_REPLY, one_line(sample.error.message))
+            # What cannot be read of one item cannot be read of the next either.
+            kind = FaultKind.MODEL if UNREADABLE in sample.error.message else FaultKind.NO_REPLY
+            own = Fault(kind, one_line(sample.error.message))
             fault = calls.faults.get(self.block.model.label, own)
             # Another suite's scorer fails the whole item if its grader fails.
             judge_fault = calls.faults.get(GRADER)

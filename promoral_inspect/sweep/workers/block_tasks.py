@@ -10,7 +10,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_sample_async
 from inspect_ai.model import ChatMessageSystem, ChatMessageUser, GenerateConfig, Model, ModelOutput
 from inspect_ai.scorer import Score
-from inspect_ai.solver import Generate, Solver, TaskState, generate, solver
+from inspect_ai.solver import Choice, Choices, Generate, Solver, TaskState, generate, solver
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.kinds import kind_of
@@ -18,7 +18,9 @@ from promoral_inspect.perturbations.definition import SKIPPED_KEY
 from promoral_inspect.providers.greedy_decoding import greedy
 from promoral_inspect.scorers.llm_judge import Judgment, judge_messages, judgment_of
 from promoral_inspect.scorers.refusal import first_reading, stored_judgment
+from promoral_inspect.scorers.suite_score import CHOICES_KEY, EARLIER_SCORES_KEY, SCORERS_KEY
 from promoral_inspect.solvers.catalogue import find_strategy
+from promoral_inspect.solvers.other_suites import mark_choices
 from promoral_inspect.solvers.role_selection import CANDIDATES, select_acknowledgment
 from promoral_inspect.solvers.strategy import Strategy
 from promoral_inspect.store.archive import read_samples
@@ -155,6 +157,8 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
                 log, state.sample_id, state.epoch, resolve_attachments=True
             )
             state.messages, state.output = stored.messages, stored.output
+            if block.record.spec.suite:
+                _restore(state, stored)
             readings = [score.metadata for score in (stored.scores or {}).values()]
             if SKIPPED_KEY not in stored.metadata:
                 state.metadata.pop(SKIPPED_KEY, None)
@@ -166,3 +170,16 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
         return solve
 
     return stored_reply()
+
+
+def _restore(state: TaskState, stored: EvalSample) -> None:
+    """Put back all else that a suite's solver left for its scorers."""
+    for key, value in stored.store.items():
+        state.store.set(key, value)
+    codes, scores = stored.metadata.get(SCORERS_KEY, {}), stored.scores or {}
+    earlier = {code: scores[name].model_dump() for name, code in codes.items()}
+    state.metadata[EARLIER_SCORES_KEY] = earlier
+    if marked := stored.metadata.get(CHOICES_KEY):
+        state.choices = Choices([Choice(**choice) for choice in marked])
+    elif state.choices:
+        mark_choices(state)

@@ -108,7 +108,9 @@ class ItemCalls(CallHooks):
         self, request: ModelRequest, buy: Callable[[], Awaitable[Generated]]
     ) -> Generated:
         try:
-            if not self._can_save:
+            # An agent may go on without end, so it is held to the budget at each of its turns.
+            over = self._block.agent and not await self._parts.channel.may_start(self._block.number)
+            if over or not self._can_save:
                 raise ProviderError(STOPPED)
             return await buy()
         except ProviderError as error:

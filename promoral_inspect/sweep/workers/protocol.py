@@ -63,6 +63,8 @@ class Block:
     asks: frozenset[Ask]
     """The samples. There are none if the block chooses a role confirmation."""
     judged: bool = False
+    agent: bool = False
+    """An item may take any number of calls."""
     call_tokens: float = 0
     """What one call is likely to cost, for the account of a batch that never comes back."""
     number: int = field(default_factory=lambda: next(_numbers))
@@ -141,6 +143,8 @@ class ItemEnded:
     judge_fault: Fault | None = None
     """Why its reply has no label from the grader."""
     judged: bool = False
+    agent: bool = False
+    """An item may take any number of calls."""
     """The grader replied."""
 
 

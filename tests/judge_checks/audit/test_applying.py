@@ -1,7 +1,7 @@
 import os
-from pathlib import Path
 import shutil
 import subprocess
+from pathlib import Path
 
 import fsspec
 import pandas as pd
