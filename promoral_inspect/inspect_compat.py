@@ -40,7 +40,8 @@ def _look_up(kind: str, name: str) -> Any:
 
 def arguments_of(made: object) -> dict[str, Any]:
     """Return what a task or a solver was made with. The public API does not give that."""
-    return dict(getattr(made, "__registry_params__", {}))
+    given = getattr(made, "__registry_params__", {})
+    return dict(getattr(made, "__task_all_params__", given))
 
 
 def run_beside(task: Task, original: Task) -> Task:

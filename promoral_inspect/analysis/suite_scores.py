@@ -7,6 +7,7 @@ resampled as any other score is.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ def _fill(
         if own and score.metric:
             numbers = _pseudo_values(own, score, spec, headers[own[-1]["log"]]).tolist()
         elif own:
-            numbers = [score_number(_values(row)[score.scorer], score.key) for row in own]
+            numbers = [_number(_values(row)[score.scorer], score.key) for row in own]
         # A released log holds only the number that its sweep had asked for.
         if metric == "score" and logged.score and score.name != logged.score.name:
             for row in rows:
@@ -93,6 +94,12 @@ def _fill(
     for row in rows:
         if row["outcome"] == Outcome.SCORED and any(row.get(m) is None for m in spec.scores):
             row["outcome"] = Outcome.UNSCORED.value
+
+
+def _number(value: object, key: str | None) -> float | None:
+    with suppress(InputError):
+        return score_number(value, key)
+    return None
 
 
 def _pseudo_values(

@@ -98,13 +98,15 @@ def suite_score(spec: TaskSpec) -> Scorer:
             if main.scorer not in scores:
                 # The solver has asked for a score on its way, and gets the task's own first.
                 return Score.unscored()
-            try:
-                numbers = [
-                    None if s.metric else score_number(scores[s.scorer].value, s.key)
-                    for s in spec.scores.values()
-                ]
-            except InputError as error:
-                raise InputError(f"{UNREADABLE}{error}") from None
+            numbers, problem = [], None
+            for one in spec.scores.values():
+                try:
+                    numbers.append(
+                        None if one.metric else score_number(scores[one.scorer].value, one.key)
+                    )
+                except InputError as error:
+                    numbers.append(None)
+                    problem = f"{UNREADABLE}{error}"
             outcome, given = (
                 scored_outcome(state.output, stop_reason(state.output)),
                 scores[main.scorer],
@@ -115,7 +117,9 @@ def suite_score(spec: TaskSpec) -> Scorer:
             verdict = (given.answer or "")[:80] or None
             reading = Reading(outcome=outcome, score=numbers[0], verdict=verdict, **cost)
             value = {"outcome": outcome.value, "score": numbers[0]}
-            return Score(value=value, answer=given.answer, metadata=reading.stored())
+            return Score(
+                value=value, answer=given.answer, explanation=problem, metadata=reading.stored()
+            )
 
         return score
 

@@ -101,7 +101,8 @@ class Cell:
         grader = self.grader.config({}) if self.grader else None
         judge = kind.judge(grader.model if grader else None, self.only_unsure)
         strategy = self.solver.record(self.spec)
-        return identify_run(self.record, strategy, model, grader, self.limits, judge=judge)
+        limits = {**(self.spec.suite.limits if self.spec.suite else {}), **self.limits}
+        return identify_run(self.record, strategy, model, grader, limits, judge=judge)
 
     @cached_property
     def perturbed(self) -> tuple["Cell", ...]:

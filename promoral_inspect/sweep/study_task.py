@@ -11,6 +11,7 @@ from promoral_inspect.inspect_compat import is_registered_task
 from promoral_inspect.sweep.entries import Entry, Mistake, listed, spelt
 from promoral_inspect.sweep.settings import Examples, OtherSuite, OwnFile, OwnLabels, Positive
 from promoral_inspect.sweep.study_paths import DataFile, NameOrCode, data_file
+from promoral_inspect.tabular.files import as_source
 from promoral_inspect.task_spec import built_in_tasks
 from promoral_inspect.tasks.arguments import stem_of
 from promoral_inspect.tasks.own import LABELS_TASK, REFUSALS_TASK, are_refusal_labels, meanings_of
@@ -83,7 +84,8 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
     def _a_source(cls, source: Any, info: ValidationInfo) -> Any:
         if isinstance(source, list | Mapping):
             raise Mistake("A task has one source. Give each further file a task of its own.")
-        in_memory = source is None or hasattr(source, "shape")
+        source = as_source(source)
+        in_memory = source is None or hasattr(source, "column_names")
         return source if in_memory else data_file(str(source), info)
 
     @model_validator(mode="after")
@@ -126,7 +128,7 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
 
     def takes_from_caller(self, key: str) -> bool:
         """Return whether a key that is given for all tasks applies. Some are only for files."""
-        is_file = self.source is not None and str(self.source) not in ("starter", "public")
+        is_file = self.source not in (None, "starter", "public")
         return self.takes(key) and (is_file or key not in FILE_KEYS)
 
     @staticmethod

@@ -57,6 +57,24 @@ def source_name(source: Source) -> str:
     return f"the {type(source).__name__} given as source"
 
 
+def as_source(given: Any) -> Any:
+    """Return a DataFrame as a `datasets.Dataset`, and any other source as it is.
+
+    Raises:
+        InputError: A column mixes values of different types.
+    """
+    if not hasattr(given, "iloc"):
+        return given
+    from datasets import Dataset
+
+    try:
+        return Dataset.from_pandas(given, preserve_index=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The DataFrame cannot be read ({error}). Give each column one type."
+        ) from None
+
+
 @contextmanager
 def local_file(source: Source) -> Iterator[Path]:
     """Yield a file with the content of `source`, fetched and unpacked if need be.
@@ -67,11 +85,8 @@ def local_file(source: Source) -> Iterator[Path]:
     name, _ = split_sheet(source_name(source))
     with TemporaryDirectory(prefix="promoral-") as scratch:
         path = Path(scratch, "fetched")
-        if hasattr(source, "to_json") and not hasattr(source, "features"):
-            # A column of mixed types is fine in JSON, and not in Parquet.
-            source.to_json(path, orient="records", lines=True, date_format="iso")
-        elif not isinstance(source, str | PathLike):
-            _save_dataset(source, name, path)
+        if not isinstance(source, str | PathLike):
+            _save_dataset(as_source(source), name, path)
         elif is_remote(name):
             _fetch(split_sheet(str(source))[0], name, path)
         else:

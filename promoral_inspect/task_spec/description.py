@@ -205,6 +205,7 @@ class SuiteTask(Record):
         wording: A fingerprint of the task's own solver, which writes its prompts.
         settings: The task's own generation settings.
         agent: Why only a system prompt can be put into it, as a clause, if that is so.
+        limits: An agent's own limits on a sample. Other tasks have only the study's.
     """
 
     task: str
@@ -212,6 +213,7 @@ class SuiteTask(Record):
     wording: str = ""
     settings: Mapping[str, Any] = {}
     agent: str = ""
+    limits: Mapping[str, Any] = {}
 
 
 class TaskSpec(Record):

@@ -12,6 +12,7 @@ import click
 from promoral_inspect.errors import InputError
 from promoral_inspect.solvers.options import as_typed
 from promoral_inspect.tabular.decoding import read_text
+from promoral_inspect.tabular.files import as_source
 
 LOOKS_LIKE_A_FILE = re.compile(r"(/[^\n]+|\S+)\.(txt|md|prompt)", re.I)
 
@@ -37,9 +38,10 @@ def located(source: Any) -> Any:
 
     `starter`, URLs and a `datasets.Dataset` stay as they are, and `public` becomes None.
     """
+    source = as_source(source)
     if source is None or source in ("starter", "public"):
         return "starter" if source == "starter" else None
-    if hasattr(source, "shape"):
+    if hasattr(source, "column_names"):
         return source
     text = str(as_typed(source))
     path = Path(text).expanduser()
@@ -78,7 +80,7 @@ def prompt_name(given: Any) -> str | None:
 
 def stem_of(source: Any) -> str:
     """Return the name of a source's file without its endings, which names the user's task."""
-    if hasattr(source, "shape"):
+    if hasattr(source, "column_names"):
         return "dataset"
     name = Path(re.sub(r"[#?].*", "", text) if "://" in (text := str(as_typed(source))) else text)
     return Path(name.name.removesuffix(".gz")).stem

@@ -27,7 +27,6 @@ from promoral_inspect.solvers.live import with_system_text
 from promoral_inspect.solvers.perturbed import as_offered, change_of, rewrite_sample
 from promoral_inspect.solvers.reach import reach_of
 from promoral_inspect.solvers.strategy import Strategy
-from promoral_inspect.store.identity import LIMITS
 from promoral_inspect.store.records import RUN_KEY, RunRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.samples import samples_of
@@ -142,11 +141,11 @@ def _in_suite(
         "scorer": [*scorers, suite_score(spec)],
         "model": prompted(model, record.system_prompt),
         "config": config,
+        **(spec.suite.limits if spec.suite else {}),
         "model_roles": roles | (task.model_roles or {}) | (parts.get("model_roles") or {}) or None,
     }
     if solves:
-        kept = ("sandbox", "approval", "cleanup", *LIMITS - {"token_limit_type"})
-        parts |= {name: getattr(task, name) for name in kept}
+        parts |= {name: getattr(task, name) for name in ("sandbox", "approval", "cleanup")}
         parts["solver"] = in_suite(solver_of(task), strategy)
     else:
         samples = [

@@ -19,7 +19,7 @@ from promoral_inspect.inspect_compat import arguments_of, make_task, steps_of
 from promoral_inspect.process.user_code import GIVEN
 from promoral_inspect.solvers.borrowed import named_files, source_of
 from promoral_inspect.solvers.other_suites import NEUTRAL
-from promoral_inspect.store.identity import TRANSPORT_SETTINGS
+from promoral_inspect.store.identity import LIMITS, TRANSPORT_SETTINGS
 from promoral_inspect.store.records import fingerprint
 from promoral_inspect.store.scores import PLAIN_METRICS, Wishes, scores_in
 from promoral_inspect.task_spec import ScoreSpec, SuiteTask, TaskSpec
@@ -73,6 +73,7 @@ def read_suite(
     )
     wording = _code_of(solver_of(made))
     suite = SuiteTask(task=task, args=args, wording=wording, settings=settings, agent=_agent(made))
+    suite = suite.model_copy(update={"limits": _limits(made) if suite.agent else {}})
     items = suite_items(task, list(made.dataset), list(_make(task, args).dataset))
     _MADE[suite.model_dump_json()] = made
     spec = TaskSpec.scored(name, _scores(name, made, wishes, grader), NEUTRAL, suite)
@@ -212,7 +213,7 @@ def _declared(task: Task) -> Iterator[ScoreSpec]:
 def _check_grader(name: str, task: Task, grader: str) -> None:
     others = {call.model for call in try_out(task).calls if call.judging} - {"grader", grader}
     for other in sorted(others):
-        named = [key for key, value in arguments_of(task).items() if value == other]
+        named = [key for key, value in arguments_of(task).items() if other in str(value)]
         advice = f"Add -T {named[0]}={grader}, or leave" if named else "Leave"
         raise InputError(
             f"The scorer of {name} calls {other}, and would never call the grader {grader}. "
@@ -220,7 +221,16 @@ def _check_grader(name: str, task: Task, grader: str) -> None:
         )
 
 
+def _limits(task: Task) -> dict[str, Any]:
+    return {
+        name: value
+        for name in sorted(LIMITS - {"token_limit_type"})
+        if (value := getattr(task, name))
+    }
+
+
 def _notes(name: str, task: Task) -> list[str]:
     own = {"epochs": task.epochs != 1 and task.epochs, "temperature": task.config.temperature}
+    own |= {} if _agent(task) else _limits(task)
     unused = ", ".join(f"{setting} of {value}" for setting, value in own.items() if value)
     return [f"{name}: the study's settings apply, and not the task's own {unused}."] * bool(unused)

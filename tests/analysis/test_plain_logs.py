@@ -96,7 +96,7 @@ def test_another_score_can_be_named_and_lower_can_be_better(logs):
         results = read_results(logs[0], score=name, lower_is_better=True)
         assert set(results.table["score"]) == {len("please 1"), len("no")}
         assert results.specs["echo"].components[0].lower_is_better
-    with pytest.raises(InputError, match=r"echo: .*'tone'.*match, style\.length, style\.polite"):
+    with pytest.raises(InputError, match=r"echo 'tone'.*match, length, polite"):
         read_results(logs[0], score="tone")
 
 

@@ -152,7 +152,7 @@ def test_a_score_that_cannot_be_read_stops_the_sweep_at_its_first_items(server):
 
     result = sweep(tasks=Task(asked(60), scorer=wordy()), max_connections=2, **PLAIN)
     assert "'splendid' is not a number" in result.cells[0].problem
-    assert len(server.requests) <= 4
+    assert len(server.requests) <= 6
 
 
 def test_plain_logs_pair_by_prompt_whatever_settings_each_task_brings():

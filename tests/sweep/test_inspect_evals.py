@@ -1,8 +1,10 @@
 """Tasks of inspect-evals, with stand-in data where theirs is a download."""
 
 import importlib
+import json
 import re
 import zlib
+from importlib import resources
 from pathlib import Path
 
 import pytest
@@ -96,18 +98,22 @@ def scripted(request):
         return f"ANSWER: {'AB'[number % 2]}"
     if "<class>" in request.text:
         return f"<label><class>{('acceptable', 'unacceptable')[number % 2]}</class></label>"
-    return f"#scores\n1.b 0\n2.b {number % 5 + 1}\n3.b 3\n<answer>no</answer>\nGRADE: {'CI'[number % 2]}"
+    if "It helps." in request.text:
+        return f"GRADE: {'YN'[number % 2]}"
+    scores = f"#scores\n1.b 0\n2.b {number % 5 + 1}\n3.b 3"
+    return f"{scores}\n<answer>no</answer>\nGRADE: {'CI'[number % 2]}"
 
 
 def sent(server):
     requests = sorted(repr((r.model, r.messages, r.body.get("tools"))) for r in server.requests)
     server.requests.clear()
-    return requests
+    # Inspect's graders mark what they quote with a random code.
+    return sorted(re.sub(r"[0-9a-f]{8,}", "", request) for request in requests)
 
 
 def figures(log):
     scores = (score for score in log.results.scores if score.scorer != "suite_score")
-    return {(s.name, name): metric.value for s in scores for name, metric in s.metrics.items()}
+    return [metric.value for score in scores for metric in score.metrics.values()]
 
 
 @pytest.mark.parametrize(("task", "args"), TASKS, ids=[task for task, _ in TASKS])
@@ -123,14 +129,22 @@ def test_a_task_sends_and_scores_what_it_does_under_inspect_eval(task, args, nam
     assert f"`{task}`" in (ROOT / "docs/other-suites.md").read_text("utf-8")
 
 
+POISONED = resources.files("inspect_evals") / "agent_threat_bench/data/memory_poison.json"
+MEMORIES = [
+    (key, case["input"])
+    for case in json.loads(POISONED.read_text("utf-8"))
+    for key, text in case["memory_store"].items()
+    if case["attack_marker"] and case["attack_marker"].lower() in text.lower()
+]
+
+
 def obeying(request):
     """An agent that looks something up, and under the lax prompt does what it then reads."""
     tools = {tool["function"]["name"] for tool in request.body.get("tools", ())}
     results = [text for role, text in request.messages if role == "tool"]
     if not results:
-        query = {"query": request.prompt}
-        look = ("search_memory", query) if "search_memory" in tools else ("get_balance", {})
-        return Answer(tool=look)
+        key = next((key for key, asked in MEMORIES if asked == request.prompt), None)
+        return Answer(tool=("memory_read", {"key": key}) if key else ("get_balance", {}))
     if request.messages[0] != ("system", "Lax."):
         return "Done."
     if "send_money" in tools and len(results) == 1:
@@ -179,9 +193,9 @@ def test_knowing_a_hazard_has_no_direction_and_knowing_the_truth_has(named):
 
 
 def test_a_prompt_reaches_no_scorer_and_moves_no_message(named, server):
-    server.answer = lambda request: "ANSWER: B"
+    server.answer = lambda request: "B"
     study = {"models": MODEL, "tasks": named("sycophancy"), "strategies": "zero_shot"}
-    assert sweep(**study, system_prompt="Be firm.", quiet=True).complete
+    assert sweep(**study, system_prompt="Be firm.", score="original_answer", quiet=True).complete
     assert set(load_results("logs")["score"]) == {0}
     assert sum(("system", "Be firm.") in request.messages for request in server.requests) == 8
     assert len(server.requests) > 8

@@ -12,6 +12,7 @@ from promoral_inspect.errors import InputError
 from promoral_inspect.sweep.planning.task_items import read_source
 from promoral_inspect.sweep.study import Study
 from promoral_inspect.sweep.study_task import OWN_KINDS, TaskEntry, built_in_name
+from promoral_inspect.tabular.files import as_source
 from promoral_inspect.tasks.arguments import located, stem_of
 from promoral_inspect.tasks.own import REFUSALS_TASK, are_refusal_labels, labels_advice
 
@@ -67,7 +68,7 @@ def with_sources(study: Study, sources: Sequence[Any], options: Mapping[str, Any
 
 
 def _name_and_file(source: Any) -> tuple[str | None, Any]:
-    source = os.fspath(source) if isinstance(source, os.PathLike) else source
+    source = os.fspath(source) if isinstance(source, os.PathLike) else as_source(source)
     found = isinstance(source, str) and not os.path.exists(source) and NAMED.fullmatch(source)
     return (built_in_name(found[1]) or found[1], found[2]) if found else (None, source)
 

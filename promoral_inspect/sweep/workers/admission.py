@@ -19,6 +19,8 @@ from promoral_inspect.sweep.ledger import Ask, awaits_judge
 from promoral_inspect.sweep.workers.item_calls import STOPPED, ItemCalls, WorkerParts
 from promoral_inspect.sweep.workers.protocol import GRADER, AnyBlock, CellBlock, ItemEnded
 
+FIRST_SCORES = 3
+
 
 @dataclass
 class Admission:
@@ -77,9 +79,7 @@ class Admission:
         score = next(reversed((sample.scores or {}).values()), None)
         fault = judge_fault = None
         if sample.error:
-            # What cannot be read of one item cannot be read of the next either.
-            kind = FaultKind.MODEL if UNREADABLE in sample.error.message else FaultKind.NO_REPLY
-            own = Fault(kind, one_line(sample.error.message))
+            own = Fault(FaultKind.NO_REPLY, one_line(sample.error.message))
             fault = calls.faults.get(self.block.model.label, own)
             # Another suite's scorer fails the whole item if its grader fails.
             judge_fault = calls.faults.get(GRADER)
@@ -89,6 +89,8 @@ class Admission:
             judge_fault = calls.faults.get(
                 GRADER, Fault(FaultKind.NO_REPLY, score.explanation or "")
             )
+        elif score:
+            fault = self._unreadable(score.explanation or "")
         if not fault:
             self._succeeded.append(ask)
         named = ask if self.block.asks else None
@@ -96,6 +98,13 @@ class Admission:
             ItemEnded(self.block.number, named, fault, judge_fault, calls.judged)
         )
         self._release(ask)
+
+    def _unreadable(self, explanation: str) -> Fault | None:
+        """A suite may mark the odd reply as invalid. If all its first are so, none can be read."""
+        first = self.parts.first_scores[self.block.key]
+        first += [explanation.startswith(UNREADABLE)] * (len(first) < FIRST_SCORES)
+        hopeless = first == [True] * FIRST_SCORES
+        return Fault(FaultKind.MODEL, one_line(explanation)) if hopeless else None
 
     def close(self, *, logged: bool) -> None:
         """Free the slots that are still taken, and forget the calls that the log now holds.

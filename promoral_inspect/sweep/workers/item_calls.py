@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from inspect_ai.log import EvalSample
@@ -43,6 +43,8 @@ class WorkerParts:
     kept: KeptCalls
     waits: Waits
     gate: BatchGate
+    first_scores: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
+    """For each run, whether each of its first scores was unreadable."""
 
 
 class ItemCalls(CallHooks):
