@@ -7,13 +7,16 @@ through us. Where one of these no longer works, the message names the version.
 import asyncio
 import inspect
 import os
+import sys
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
 from functools import cache, lru_cache, wraps
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any, cast
+from unittest.mock import patch
 
 from inspect_ai import Task, util
 from inspect_ai.model import GenerateConfig, Model, get_model
@@ -36,6 +39,14 @@ def _internal(module: str, name: str) -> Any:
 
 def _look_up(kind: str, name: str) -> Any:
     return _internal("_util.registry", "registry_lookup")(kind, name)
+
+
+def without_widgets() -> AbstractContextManager[Any]:
+    """Keep Inspect from demanding ipywidgets in a notebook, where a sweep shows none."""
+    if "ipykernel" not in sys.modules or find_spec("ipywidgets"):
+        return nullcontext()
+    _internal("_util.platform", "running_in_notebook")
+    return patch("inspect_ai._util.platform.running_in_notebook", lambda: False)
 
 
 def arguments_of(made: object) -> dict[str, Any]:

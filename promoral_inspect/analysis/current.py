@@ -9,13 +9,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import PurePath
 
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log
-from promoral_inspect.store.records import updated_record
+from promoral_inspect.store.records import RunRecord, updated_record
 from promoral_inspect.store.study_record import StudyRecord
 
 NOT_STARTED = "has no replies yet: run its sweep again"
+OLD_DATA = "was scored on an earlier version of the data: sweep again, which keeps its replies"
 
 
 def as_last_asked(
@@ -32,7 +34,7 @@ def as_last_asked(
     data, recorded = {}, set()
     for run, study in _claims(logs):
         claims.pop(_name(run), None)
-        claims[_name(run)], data[run.record.task] = (run, study), run.record.data
+        claims[_name(run)], data[run.record.task] = (run, study), run.record
         recorded |= {_name(run)} if study else set()
     alike = defaultdict(list)
     answered: dict[str, set[tuple[str, int]]] = defaultdict(set)
@@ -45,7 +47,7 @@ def as_last_asked(
     found = {key: replace(run, superseded=_name(run) in recorded) for key, run in runs.items()}
     for name, (wanted, study) in claims.items():
         # The labels of a task are those that were given last, with whichever prompt.
-        own = alike[wanted.replies, data[wanted.record.task]]
+        own = alike[wanted.replies, data[wanted.record.task].data]
         own = own or alike[wanted.replies, wanted.record.data]
         if not recorded or not (own or study) or (not own and wanted.record.perturbation):
             continue
@@ -56,6 +58,9 @@ def as_last_asked(
             # On mended data some items have other ids, and the earlier logs tell what was answered.
             has = answered[run.id if run.record.data == wanted.record.data else run.replies]
             run = replace(run, unfinished=_lack(run, study, has) if own else NOT_STARTED)
+        newest = data[run.record.task]
+        if run.asked and run.record.data != newest.data and _file(run.record) == _file(newest):
+            run = replace(run, unfinished=OLD_DATA)
         found.pop(run.id, None)
         found[run.id] = run
     return found
@@ -72,6 +77,10 @@ def _name(run: Run) -> Hashable:
     record = run.record
     text = None if record.prompt_name or record.strategy_label else run.system_prompt
     return record.task, record.perturbation, record.imported, run.claim, text
+
+
+def _file(record: RunRecord) -> str:
+    return PurePath(record.source).name
 
 
 def _renamed(run: Run, wanted: Run) -> Run:

@@ -4,13 +4,14 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, fields
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from functools import wraps
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 from inspect_ai import Task
 from pydantic import ValidationError
 
 from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.inspect_compat import steps_of
+from promoral_inspect.inspect_compat import steps_of, without_widgets
 from promoral_inspect.process.user_code import name_for
 from promoral_inspect.providers.answers import can_batch
 from promoral_inspect.store.records import Price
@@ -49,8 +50,14 @@ def with_settings(command: Command) -> Command:
         if field.name not in signature.parameters
     ]
     parameters = [*own, *shown, rest.replace(name="inspect_options")]
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    return command
+
+    @wraps(command)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with without_widgets():
+            return command(*args, **kwargs)
+
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    return cast(Command, run)
 
 
 def _type(field: Field[Any]) -> Any:
