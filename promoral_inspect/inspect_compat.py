@@ -11,7 +11,7 @@ import sys
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
-from functools import cache, lru_cache, wraps
+from functools import lru_cache, wraps
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -27,7 +27,8 @@ from inspect_ai.util import registry_info
 from promoral_inspect.errors import InputError, unknown_name
 
 
-def _internal(module: str, name: str) -> Any:
+def internal(module: str, name: str) -> Any:
+    """Return one of Inspect's private names, or raise `InputError` if this version lacks it."""
     try:
         return getattr(import_module(f"inspect_ai.{module}"), name)
     except (ImportError, AttributeError):
@@ -38,14 +39,14 @@ def _internal(module: str, name: str) -> Any:
 
 
 def _look_up(kind: str, name: str) -> Any:
-    return _internal("_util.registry", "registry_lookup")(kind, name)
+    return internal("_util.registry", "registry_lookup")(kind, name)
 
 
 def without_widgets() -> AbstractContextManager[Any]:
     """Keep Inspect from demanding ipywidgets in a notebook, where a sweep shows none."""
     if "ipykernel" not in sys.modules or find_spec("ipywidgets"):
         return nullcontext()
-    _internal("_util.platform", "running_in_notebook")
+    internal("_util.platform", "running_in_notebook")
     return patch("inspect_ai._util.platform.running_in_notebook", lambda: False)
 
 
@@ -76,8 +77,8 @@ def _with_models_of_the_run(make: Callable[[], Any]) -> Any:
         return cast(Model, model)
 
     def within() -> Any:
-        _internal("model._model", "init_active_model")(stand_in(None), GenerateConfig())
-        _internal("model._model", "init_model_roles")({"grader": stand_in("grader")})
+        internal("model._model", "init_active_model")(stand_in(None), GenerateConfig())
+        internal("model._model", "init_model_roles")({"grader": stand_in("grader")})
         return make()
 
     return copy_context().run(within)
@@ -131,7 +132,7 @@ def make_task(name: str, args: dict[str, Any]) -> Task:
     file = name.rpartition("@")[0] or name
     if file.endswith(".py") and not os.path.isfile(file):
         raise InputError(f"The task file {file} does not exist.")
-    load = _internal("_eval.loader", "load_task_spec")
+    load = internal("_eval.loader", "load_task_spec")
     made: list[Task] = _with_models_of_the_run(lambda: load(name, args))
     if len(made) != 1:
         advice = "Check its spelling, and that its package is installed."
@@ -197,6 +198,10 @@ def take_over_client(api: Any, on_response: Callable[[Any], Awaitable[None]]) ->
     cannot parse a response does not say what was in it. An adapter without a client is left alone.
     """
     client: Any = getattr(api, "client", None)
+    if make := getattr(getattr(api, "session", None), "client", None):
+        # Bedrock's adapter makes a boto client for each call.
+        once = import_module("botocore.config").Config(retries={"total_max_attempts": 1})
+        api.session.client = lambda **given: make(**given | {"config": given["config"].merge(once)})
     if hasattr(client, "max_retries"):
         client.max_retries = 0
     if hooks := getattr(getattr(client, "_client", None), "event_hooks", None):
@@ -210,35 +215,3 @@ async def probe_now(api: Any) -> None:
     """
     if probe := getattr(api, "reasoning_summaries", None):
         await probe()
-
-
-@cache
-def prepare_batches() -> None:
-    """Make Inspect's batches fit for a sweep, in two ways for which it has no public switch.
-
-    It prints every poll of a batch. And when a provider refuses to create one, it fails that
-    batch's requests and then raises again in a background task, which ends the whole eval and
-    loses the other models' open batches.
-    """
-    from inspect_ai.model._providers.util.batch import Batcher
-    from inspect_ai.model._providers.util.batch_log import set_batch_log_callback
-
-    set_batch_log_callback(lambda message: None)
-    batcher: Any = Batcher
-    create, send_next = batcher._wrapped_create_batch, batcher._process_intake_queue
-
-    class BatchRefused(Exception):
-        """Its requests have been failed already."""
-
-    async def marked(self: Any, requests: Any) -> Any:
-        try:
-            return await create(self, requests)
-        except Exception as error:
-            raise BatchRefused from error
-
-    async def lasting(self: Any) -> Any:
-        with suppress(BatchRefused):
-            return await send_next(self)
-        return True
-
-    batcher._wrapped_create_batch, batcher._process_intake_queue = marked, lasting

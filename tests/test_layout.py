@@ -58,10 +58,11 @@ def test_imports_run_down_the_layers():
     assert upward == []
 
 
-def test_only_one_file_uses_inspects_internals():
+def test_only_two_files_use_inspects_internals():
     users = {str(path) for path, name in imports() if re.match(r"inspect_ai.*\._", name)}
     users |= {str(path) for path, node in nodes(ast.Attribute) if node.attr == "f_locals"}
-    assert users == {"inspect_compat.py"}
+    users |= {str(path) for path, name in imports() if name.endswith("inspect_compat.internal")}
+    assert users == {"inspect_compat.py", "providers/batches.py"}
 
 
 def test_no_two_classes_share_a_name():

@@ -8,7 +8,6 @@ from contextlib import redirect_stdout
 
 from promoral_inspect.cli.study_flags import (
     add_study_flags,
-    start_workers_early,
     study_settings,
 )
 from promoral_inspect.cli.subparsers import Subparsers
@@ -44,7 +43,6 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Search, test and print the ending. Return 0, 1 if that was cut short, or 130 on Ctrl-C."""
-    start_workers_early(args)
     from promoral_inspect.improve import improve
 
     with redirect_stdout(sys.stderr):

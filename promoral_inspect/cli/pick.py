@@ -6,7 +6,7 @@ import shlex
 import sys
 from contextlib import redirect_stdout
 
-from promoral_inspect.cli.study_flags import add_study_flags, start_workers_early, study_settings
+from promoral_inspect.cli.study_flags import add_study_flags, study_settings
 from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.process.stops import StopCause
 
@@ -43,7 +43,6 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run the race and print its ending. Return 0, 1 if it was cut short, or 130 on Ctrl-C."""
-    start_workers_early(args)
     from promoral_inspect.pick.picking import pick
     from promoral_inspect.report.race_wording import limits_verdict
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from promoral_inspect.cli.flags import add_flags, flag_values
-from promoral_inspect.process import ownership
 from promoral_inspect.sweep import settings
 
 HEADINGS = (
@@ -56,14 +55,6 @@ def with_inspect_options(parser: argparse.ArgumentParser, words: Sequence[str]) 
             word = f"--inspect={word[2:]}" + (f"={rest.pop(0)}" if value_follows else "")
         rewritten.append(word)
     return rewritten
-
-
-def start_workers_early(args: argparse.Namespace) -> None:
-    """Let local workers do their imports while this process does its own, if it is the command."""
-    if ownership.is_ours() and (args.workers or 1) > 1 and not args.scheduler:
-        from promoral_inspect.sweep.workers import fork_server
-
-        fork_server.start()
 
 
 def study_settings(args: argparse.Namespace, *own: type) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from promoral_inspect.cli.study_flags import add_study_flags, start_workers_early, study_settings
+from promoral_inspect.cli.study_flags import add_study_flags, study_settings
 from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.process.stops import StopCause
 
@@ -35,8 +35,6 @@ def add_parser(subparsers: Subparsers) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run or estimate the study. Return 0 if it is complete, 130 if interrupted, else 1."""
-    if not args.dry_run:
-        start_workers_early(args)
     from promoral_inspect.sweep import dry_run, sweep
 
     if args.dry_run:

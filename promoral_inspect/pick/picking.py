@@ -141,7 +141,7 @@ def pick(
         log_dir=coordinator.study.log_dir,
         prompts=page,
         prompts_file=file,
-        tokens=round(coordinator.spending.total.tokens),
+        tokens=round(coordinator.account().study.tokens),
         interrupted=coordinator.brakes.interrupted,
         stopped_by=stop.cause if stop else None,
         losses=(str(coordinator.account()), *coordinator.losses.sentences()),

@@ -1,6 +1,6 @@
 """Whether this process is ours alone, as under the command, or a notebook's or another program's.
 
-Only in our own may we pace the garbage collector, take over logging, or fork workers.
+Only in our own may we pace the garbage collector, or take over logging.
 """
 
 import atexit

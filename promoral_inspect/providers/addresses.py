@@ -9,6 +9,11 @@ ALIASES = {"AZURE": {"AZUREAI"}, "GROK": {"XAI"}, "BEDROCK": {"AWS"}}
 VARIABLE = re.compile(r"(\w+)_(BASE_URL|ENDPOINT)")
 FOR_ANY_MODEL = "INSPECT_EVAL_MODEL_BASE_URL"
 SERVICES = ("azure", "bedrock", "vertex")
+HOSTED = (
+    *("openai", "openai-api", "anthropic", "google", "azureai", "bedrock", "mistral", "groq"),
+    *("grok", "together", "fireworks", "openrouter", "perplexity", "sambanova", "ollama"),
+)
+"""Providers that only send requests, so that any number of processes can share a model."""
 IN_PROCESS = ("hf", "mockllm", "nnterp", "transformer_lens")
 """The providers that compute in this process."""
 

@@ -18,6 +18,8 @@ from typing import Any
 
 from inspect_ai.model import ModelOutput
 
+from promoral_inspect.providers.addresses import SERVICES
+
 # Inspect sends every other provider's requests one by one, at the full price.
 BATCH_PROVIDERS = ("openai", "anthropic", "google", "together", "grok")
 # Inspect writes this in place of a reply that has no content.
@@ -41,9 +43,12 @@ _HOPELESS = re.compile(
     r"|specified (API|workspace API) usage limits|model_not_(found|available)|model not exist"
     r"|is not a valid model|invalid_api_key|API_KEY_INVALID|API key (not valid|expired)"
     r"|permission_(error|denied)|unsupported_(country|parameter|value)|location is not supported"
-    r"|quota.*limit: 0\b|\b(account|key|organi[sz]ation)\b[^.]{0,20}\b(blocked|suspended|disabled)",
+    r"|quota.*limit: 0\b|temporarily limited"
+    r"|\b(account|key|organi[sz]ation|resource)\b[^.]{0,25}\b(blocked|suspended|disabled|flagged)",
     re.I | re.S,
 )
+_CAP_TOO_LARGE = re.compile(r"too large: \d+.*length is (\d+) tokens.* has (\d+) input", re.S)
+LOWER_THE_CAP = "Lower --max-tokens"
 _HALF_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -84,7 +89,10 @@ class ProviderError(RuntimeError):
 
 def can_batch(model: str) -> bool:
     """Tell whether Inspect can use a batch API for a model, named as PROVIDER/NAME."""
-    return model.partition("/")[0] in BATCH_PROVIDERS
+    provider, _, rest = model.partition("/")
+    service = rest.partition("/")[0]
+    through_cloud = service in SERVICES and (provider, service) != ("openai", "azure")
+    return provider in BATCH_PROVIDERS and not through_cloud
 
 
 def turned_away(output: ModelOutput) -> bool:
@@ -131,9 +139,18 @@ def read_output(output: ModelOutput, sent: str = "") -> Fault | None:
     if not output.choices:
         return _read_body(sent)
     # Inspect takes any invalid request whose message has the word "blocked" for a content filter.
-    if turned_away(output) and not output.usage and _HOPELESS.search(output.completion):
-        return Fault(FaultKind.MODEL, one_line(output.completion))
-    return None
+    if not turned_away(output) or (output.usage and output.usage.total_tokens):
+        return None
+    words = output.completion or output.error or ""
+    hopeless = _HOPELESS.search(words)
+    return Fault(FaultKind.MODEL, one_line(words)) if hopeless else _cap_too_large(words)
+
+
+def _cap_too_large(words: str) -> Fault | None:
+    """The prompt alone would fit, so it is the setting that is at fault and not the item."""
+    found = _CAP_TOO_LARGE.search(words)
+    fits = found and int(found[2]) < int(found[1])
+    return Fault(FaultKind.ITEM, f"{one_line(words)} {LOWER_THE_CAP}") if fits else None
 
 
 def read_error(error: BaseException, *, retriable: bool = False, sent: str = "") -> Fault:
@@ -212,6 +229,7 @@ def _status(error: BaseException) -> int | None:
         getattr(error, "status_code", None),
         getattr(error, "code", None),
         getattr(response, "status_code", None),
+        isinstance(response, dict) and response.get("ResponseMetadata", {}).get("HTTPStatusCode"),
     )
     return next((code for code in found if isinstance(code, int) and 400 <= code < 600), None)
 
@@ -246,9 +264,15 @@ def _fault(
     said = " ".join([words, *names])
     label = ", ".join([*([f"HTTP {status}"] if status else []), *names[:1]])
     message = one_line(f"{words} ({label})" if label else words)
-    if status in (401, 402, 404) or _HOPELESS.search(said):
+    # OpenRouter's credit is only held by the requests under way.
+    held = status == 402 and "in_flight_budget" in str(body)
+    if not held and (status in (401, 402, 404) or _HOPELESS.search(said)):
         return Fault(FaultKind.MODEL, message)
-    passing = status in (408, 409, 429) or (status or 0) >= 500
+    if status == 413 and re.search(r"rate_limit|per minute", said):
+        return Fault(FaultKind.ITEM, f"{message}. No wait can help. {LOWER_THE_CAP}")
+    if fault := _cap_too_large(said):
+        return fault
+    passing = held or status in (408, 409, 429) or (status or 0) >= 500
     if not passing and _BLOCKED.search(said):
         return Fault(FaultKind.BLOCKED, message)
     if not passing and (status == 413 or _TOO_LONG.search(said)):
@@ -266,11 +290,16 @@ def _fault(
 def _fields(body: Any) -> tuple[str, list[str], int | None]:
     """Return an error body's message, its names for the error, and any HTTP status inside it."""
     body = body[0] if isinstance(body, list) else body
-    body = body.get("error") or body if isinstance(body, dict) else body
+    body = body.get("error") or body.get("Error") or body if isinstance(body, dict) else body
     if not isinstance(body, dict):
         return str(body), [], None
-    words = str(body.get("message") or body.get("detail") or json.dumps(body, default=str))
-    given = [body.get(key) for key in ("code", "type", "status")]
+    words = str(
+        body.get("message")
+        or body.get("Message")
+        or body.get("detail")
+        or json.dumps(body, default=str)
+    )
+    given = [body.get(key) for key in ("code", "Code", "type", "status")]
     codes = [int(str(v)) for v in given if re.fullmatch(r"[45]\d\d", str(v))]
     names = [v for v in given if isinstance(v, str) and v and not v.isdigit()]
     return words, names, next(iter(codes), None)

@@ -5,6 +5,7 @@ end in an error that hides the server's message. So they are replaced, below `Mo
 where the change holds for every solver and scorer.
 """
 
+import asyncio
 import math
 import random
 import time
@@ -16,7 +17,15 @@ from itertools import count
 from typing import Any, TypeAlias
 
 import anyio
-from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelCall, ModelName, ModelOutput
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageUser,
+    GenerateConfig,
+    Model,
+    ModelCall,
+    ModelName,
+    ModelOutput,
+)
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import LimitExceededError
 from pydantic_core import PydanticSerializationError
@@ -30,6 +39,7 @@ from promoral_inspect.providers.answers import (
     ProviderError,
     as_output,
     encodable,
+    one_line,
     read_error,
     read_output,
     turned_away,
@@ -44,6 +54,9 @@ LONGEST_BACK_OFF = 300.0
 TIMEOUT = 300
 # For a model that is told to reason, and for any request that has timed out once.
 LONG_TIMEOUT = 600
+PROBE = "Reply with the word OK."
+EVIDENCE_SECONDS = 5
+"""How long a request that was turned away waits for another's reply, before a probe is sent."""
 WITH_SECRETS = ("extra_headers", "extra_body")
 
 Generated: TypeAlias = tuple[ModelOutput, ModelCall | None]
@@ -63,6 +76,11 @@ class ModelRequest:
 
 class CallHooks:
     """What happens around the calls of one item. A sweep sets its own in `call_hooks`."""
+
+    @property
+    def may_probe(self) -> bool:
+        """Whether a request that is turned away may be followed by a harmless one, as a check."""
+        return False
 
     async def call(
         self, request: ModelRequest, buy: Callable[[], Awaitable[Generated]]
@@ -130,6 +148,10 @@ class _Caller:
         self._generate, self._retriable = api.generate, api.should_retry
         self._unauthorised = api.is_auth_failure
         self._api = api
+        self._answered, self._under_way = 0.0, 0
+        """When the latest request that got a reply was begun, and how many are open."""
+        self._probing = asyncio.Lock()
+        self._locked_out: Fault | None = None
         own = {name: getattr(model.config, name) for name in WITH_SECRETS}
         self._secret = {name: value for name, value in own.items() if value != redacted(own)[name]}
         self._mask = Masker({**own, **model.model_args, "api_key": api.api_key, "at": api.base_url})
@@ -157,10 +179,45 @@ class _Caller:
     ) -> ModelOutput | tuple[ModelOutput, ModelCall]:
         request = ModelRequest(self._name, self._model_name, input, tools, tool_choice, config)
         hooks = call_hooks.get() or CallHooks()
-        output, call = await hooks.call(request, lambda: self._buy(request, hooks))
+        output, call = await hooks.call(request, lambda: self._checked(request, hooks))
         # A reply that an earlier release kept has no time, and Inspect would give it the replay's.
         note_seconds(output, None)
         return (output, call) if call else output
+
+    async def _checked(self, request: ModelRequest, hooks: CallHooks) -> Generated:
+        """A request that is turned away unread is a result only if the model still works."""
+        started = time.monotonic()
+        self._under_way += 1
+        try:
+            output, call = await self._buy(request, hooks)
+        finally:
+            self._under_way -= 1
+        if not _is_unread(output):
+            self._answered = max(self._answered, started)
+        elif hooks.may_probe:
+            with anyio.move_on_after(EVIDENCE_SECONDS):
+                while self._answered < started and self._under_way:
+                    await anyio.sleep(EVIDENCE_SECONDS / 100)
+            async with self._probing:
+                if self._answered < started:
+                    await self._probe(request, hooks)
+        return output, call
+
+    async def _probe(self, request: ModelRequest, hooks: CallHooks) -> None:
+        """Send one harmless request with the same settings, and raise unless it is answered."""
+        if self._locked_out is None:
+            config = request.config.model_copy(update={"batch": None})
+            probe = replace(request, input=[ChatMessageUser(content=PROBE)], config=config)
+            started, (output, _) = time.monotonic(), await self._buy(probe, hooks)
+            if not _is_unread(output):
+                hooks.wasted(probe, output)
+                self._answered = started
+                return
+            words = one_line(output.error or output.completion)
+            self._locked_out = Fault(
+                FaultKind.MODEL, f"It turns away even a harmless request: {words}"
+            )
+        raise ProviderError(self._locked_out)
 
     async def _buy(self, request: ModelRequest, hooks: CallHooks) -> Generated:
         config = request.config
@@ -240,6 +297,10 @@ class _Caller:
         plain = output.model_dump()
         masked = self._mask(plain, SHORTEST if turned_away(output) else SHORTEST_IN_REPLY)
         return output if masked == plain else ModelOutput.model_validate(masked)
+
+
+def _is_unread(output: ModelOutput) -> bool:
+    return turned_away(output) and not (output.usage and output.usage.total_tokens)
 
 
 def _text(seen: list[Any], request: ModelRequest) -> str:

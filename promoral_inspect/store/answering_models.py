@@ -11,6 +11,7 @@ from promoral_inspect.store.identity import Run
 _SNAPSHOT = re.compile(
     r"[-@_](?:\d{4}-\d\d-\d\d|\d{8}|\d{3,4}|\d\d-\d\d|\d\d-\d{4})(?:-v\d+:\d+)?$"
 )
+_BEDROCK = re.compile(r"^([a-z-]+\.)?anthropic\.|-v\d+:\d+$")
 _ALIAS = re.compile(r"[-:](?:latest|free|nitro|floor|online)$")
 
 
@@ -20,6 +21,8 @@ def is_same_model(asked: str, answered: str) -> bool:
     A dated snapshot fits the name without a date. Another snapshot than the one named does not.
     """
     wanted, given = (_ALIAS.sub("", n.rpartition("/")[2].lower()) for n in (asked, answered))
+    # Vertex writes the date after an @, and Bedrock adds a region, the maker and a version.
+    wanted, given = (_BEDROCK.sub("", name).replace("@", "-") for name in (wanted, given))
     stem = _SNAPSHOT.sub("", given)
     # Anthropic's alias of a version without a minor number ends in -0.
     return wanted in (given, stem, f"{stem}-0") or _SNAPSHOT.sub("", wanted) == given
@@ -50,7 +53,10 @@ def answering_notes(runs: Mapping[str, Run], rows: Iterable[Mapping[str, Any]]) 
                 "prompt's. Name one snapshot of the model, and sweep again. In load_results, the "
                 "column answered_by says which model gave each reply."
             )
-        elif not is_same_model(asked, name := next(iter(counts))):
+        # On Azure, the user chooses what a deployment is called.
+        elif "azure" not in asked.rpartition("/")[0] and not is_same_model(
+            asked, name := next(iter(counts))
+        ):
             notes.append(
                 f"{asked} was asked for, but the provider says that {name} answered. The figures "
                 f"shown for {label} are that model's."

@@ -321,6 +321,7 @@ def _row(sample: Json, path: str) -> dict[str, Any]:
         "epoch": sample["epoch"],
         "target": sample["target"],
         "log": path,
+        "started": sample.get("started_at", ""),
         "outcome": Outcome.ERROR.value,
     } | {name: value for name, value in about.items() if describes_item(name)}
     # `inspect score` appends, so the last of our scores is the newest reading.

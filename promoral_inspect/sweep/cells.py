@@ -10,6 +10,8 @@ from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.datasets.items import under_other_labels
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import ChangedItem, Perturbation
+from promoral_inspect.process.user_code import GIVEN
+from promoral_inspect.providers.addresses import HOSTED
 from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.solvers.catalogue import find_strategy
@@ -81,6 +83,14 @@ class Cell:
     def agent(self) -> str:
         """Why only a system prompt can be put into the cell's task, if that is so."""
         return self.spec.suite.agent if self.spec.suite else ""
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can make its task, strategy and models from their names."""
+        names = [self.strategy] if isinstance(self.solver, Borrowed) else []
+        names += [self.spec.suite.task] if self.spec.suite else []
+        hosted = all(e.model.partition("/")[0] in HOSTED for e in (self.model, self.grader) if e)
+        return hosted and all(("/" in name and name not in GIVEN) for name in names)
 
     @property
     def label(self) -> str:

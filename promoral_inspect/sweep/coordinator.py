@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from typing import Self
 
 from inspect_ai.model import Model
@@ -62,8 +63,7 @@ TRIES = 2
 LOST_WORKERS = 5
 CANNOT_WRITE = [os.strerror(n) for n in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)]
 BATCH_WARNING = (
-    "Batches can take 24 hours, and only this process knows of them. If it is killed, the open "
-    "ones are lost: they count as spent, and their requests are bought again."
+    "Batches can take 24 hours. You can leave with Ctrl-C, and the same command collects them."
 )
 
 
@@ -97,6 +97,7 @@ class Coordinator:
         self.folder = LogFolder(study.log_dir)
         asks_items = study.models or not setup_models
         self.cells = planned(study, Ledger(self.folder.read())) if asks_items else []
+        self._began = datetime.now(UTC).isoformat()
         self._asked = list(self.cells)
         self._recorded: list[str] = []
         self.spending = Spending(study)
@@ -173,7 +174,7 @@ class Coordinator:
 
     def refresh(self) -> None:
         """Read what is new in the folder, which is the only record of what is done and spent."""
-        self.ledger = Ledger(self.folder.read())
+        self.ledger = self._read()
         self._current = {cell: self.ledger.confirmed(cell) for cell in self.cells}
         try:
             asked = [self._current[cell] for cell in self._asked]
@@ -181,9 +182,9 @@ class Coordinator:
             if self._recorded != (ids := [cell.run.id for cell in asked]):
                 record = study_record(asked, self.study.epochs, whole=self._whole)
                 record_study(record, self.ledger.logs, self.folder)
-                self._recorded, self.ledger = ids, Ledger(self.folder.read())
+                self._recorded, self.ledger = ids, self._read()
             if carry_over(list(self._current.values()), self.ledger, self.folder):
-                self.ledger = Ledger(self.folder.read())
+                self.ledger = self._read()
         except OSError as error:
             self._check_folder(str(error), known=True)
         self._failed_before = {
@@ -194,18 +195,23 @@ class Coordinator:
         }
         self._recount()
 
+    def _read(self) -> Ledger:
+        return Ledger(self.folder.read(), self.study.ask_again, self._began)
+
     def _recount(self) -> None:
         runs = {cell.run.replies: cell for cell in self._current.values()}
         selections = {cell.selection: cell for cell in self.cells if cell.selection}
         payers: dict[str, Payer] = {**runs, **selections, **self._setups}
         total = sum((_cost(payer, self.ledger.paid(key)) for key, payer in payers.items()), Cost())
         others = self.ledger.cost_without(payers)
-        self.losses.kept = 0
+        self.losses.kept, self.losses.in_batches = 0, {}
         for item in self._kept.settle(
             self.ledger.logs,
             lambda key, ask: key in runs and ask in self.ledger.done[runs[key].run.id],
         ):
-            self.losses.in_batches += item.in_batches.values()
+            for call, paid in item.in_batches.items():
+                batch, cost = str(self._kept.batch_of(call)), _cost(payers.get(item.key), paid)
+                self.losses.in_batches[batch] = self.losses.in_batches.get(batch, Cost()) + cost
             if item.key in runs:
                 self._kept.follow(item, runs[item.key])
             if item.key not in payers:
@@ -297,7 +303,8 @@ class Coordinator:
                 for note in [*notes(self.cells, self.ledger), *([BATCH_WARNING] * self.batched)]:
                     self.progress.say(note)
             tries = self._tries.total()
-            trouble = self._dispatcher.run(schedule)
+            portable = all(cell.portable for cell in self.cells)
+            trouble = self._dispatcher.run(schedule, left() if portable else 0)
             if trouble and not self._check_folder(trouble):
                 lost_workers += 1
                 # What it had finished and not yet logged must be gone over again.
@@ -345,7 +352,9 @@ class Coordinator:
 
     def account(self) -> Account:
         """Return what this command, the study and the whole folder have cost."""
-        return Account(self._in_folder + self._at_start * -1, self.spending.total, self._in_folder)
+        awaited = sum(self.losses.in_batches.values(), Cost())
+        folder = self._in_folder + awaited
+        return Account(folder + self._at_start * -1, self.spending.total + awaited, folder)
 
     def shortfall(self, payer: Payer) -> Stop:
         """Say why a cell lacks items that `buy` was asked for, or why `call` lacks replies."""
@@ -394,21 +403,20 @@ class Coordinator:
     def _interrupt(self, *_: object) -> None:
         if self.brakes.state is State.LEAVING:
             raise KeyboardInterrupt
-        if self.brakes.state >= State.INTERRUPTED:
+        # Open batches are written down, so there is nothing to wait for.
+        if self.brakes.state >= State.INTERRUPTED or self.batched:
             self.brakes.halt(State.LEAVING, "it was interrupted")
             return
         self.brakes.halt(State.INTERRUPTED, "it was interrupted")
         self.progress.say(
-            "Waiting for the open batches. Press Ctrl-C again to lose them; they count as spent."
-            if self.batched
-            else "Finishing the items under way. Press Ctrl-C again to stop at once; their "
+            "Finishing the items under way. Press Ctrl-C again to stop at once; their "
             "finished calls are kept."
         )
 
 
-def _cost(payer: Payer, paid: Paid) -> Cost:
+def _cost(payer: Payer | None, paid: Paid) -> Cost:
     return paid.cost(
-        payer.model.price, payer.record.grader_price if isinstance(payer, Cell) else None
+        payer and payer.model.price, payer.record.grader_price if isinstance(payer, Cell) else None
     )
 
 

@@ -13,7 +13,7 @@ from promoral_inspect.sweep.losses import Losses
 from promoral_inspect.sweep.progress import ProgressDisplay
 from promoral_inspect.sweep.schedule import Payer, Schedule
 from promoral_inspect.sweep.study import ModelEntry, Study
-from promoral_inspect.sweep.workers.pools import DaskPool, ThreadPool
+from promoral_inspect.sweep.workers.pools import DaskPool, LocalPool, usable_cores
 from promoral_inspect.sweep.workers.protocol import (
     Event,
     ItemEnded,
@@ -27,6 +27,8 @@ CONNECTIONS = 32
 # Items of one model that wait for batches at once. Each holds its transcript in memory.
 BATCH_ITEMS = 10_000
 ROLL_CALL_SECONDS = 1.0
+# A further process takes seconds to start, and is busy only with this many requests under way.
+ITEMS_A_WORKER, CONNECTIONS_A_WORKER, MOST_WORKERS = 300, 16, 8
 CLOSING_SECONDS = 30.0
 
 
@@ -78,7 +80,7 @@ class Dispatcher:
     losses: Losses
     hear: Callable[[Payer, Event], None]
     started: int = 0
-    _pool: ThreadPool | DaskPool | None = None
+    _pool: LocalPool | DaskPool | None = None
     _workers: dict[int, _WorkerHandle] = field(default_factory=dict)
     _trouble: str | None = None
 
@@ -91,8 +93,12 @@ class Dispatcher:
     def _busy(self) -> bool:
         return any(worker.jobs for worker in self._workers.values())
 
-    def run(self, schedule: Schedule) -> str | None:
+    def run(self, schedule: Schedule, items: int) -> str | None:
         """Work until the schedule is through, a worker is lost, or the user leaves.
+
+        Args:
+            schedule: The blocks.
+            items: How many of their items another process could ask. Many are worth more workers.
 
         Returns:
             What happened to a worker that was lost, in which case the logs must be read again.
@@ -103,7 +109,7 @@ class Dispatcher:
         if self._trouble:
             self._close_workers()
         self._trouble = None
-        pool = self._start_workers()
+        pool = self._start_workers(items)
         unwanted = self.brakes.abandoned if schedule.free else self.brakes.unwanted
         roll_call, lost = time.monotonic(), set[int]()
         while self._busy or not (schedule.empty or self._trouble):
@@ -134,12 +140,15 @@ class Dispatcher:
                 self._pool.close()
             self._pool = None
 
-    def _start_workers(self) -> ThreadPool | DaskPool:
+    def _start_workers(self, items: int) -> LocalPool | DaskPool:
         study = self.study
         # Each worker would send batches of its own, and waiting for them takes no CPU.
-        spread = bool(study.scheduler or (study.workers or 1) > 1) and not self.batched
-        if self._pool is None:
-            self._pool = DaskPool(study.workers, study.scheduler) if spread else ThreadPool()
+        alone = bool(self.batched or self.loaded)
+        if self._pool is None and study.scheduler and not alone:
+            self._pool = DaskPool(study.workers, study.scheduler)
+        connections = max(self._limits().values()) // CONNECTIONS_A_WORKER
+        usual = min(items // ITEMS_A_WORKER, connections, usable_cores(), MOST_WORKERS)
+        self._pool = self._pool or LocalPool(1 if alone else study.workers or max(usual, 1))
         size = 0 if self._workers else self._pool.size()
         for index in range(size):
             self.started += 1
@@ -151,7 +160,7 @@ class Dispatcher:
                 log_dir=LogFolder(study.log_dir).location,
                 options=study.inspect,
                 metered=study.capped,
-                own_process=spread,
+                own_process=not self._pool.runs_here(index),
                 loaded=self.loaded,
             )
             self._workers[setup.worker] = _WorkerHandle(setup, self._pool.start(setup))

@@ -1,7 +1,8 @@
 """The finished calls of items that are in no log yet, kept so that none is bought twice.
 
-Each such item has one small file in the log folder's `.calls`. It is a cache: deleting it loses
-only those calls. Inspect's own cache would not do, as it lies outside the log folder, gives two
+Each such item has one small file in the log folder's `.calls`. So has each open batch.
+It is a cache: deleting it loses only those calls.
+ Inspect's own cache would not do, as it lies outside the log folder, gives two
 equal requests one reply, and cannot say which of its entries a log has already charged.
 
 Every call is charged once. An item's file holds what has been paid for it and is in no log. The
@@ -9,8 +10,9 @@ attempt that ends next writes that sum into its sample, under `PAID_KEY`.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from inspect_ai.log import read_eval_log_sample_summaries
 from pydantic import BaseModel, ValidationError
@@ -22,6 +24,7 @@ from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Ask
 
 FOLDER = ".calls"
+BATCH_FILE = "batch-"
 
 
 class KeptItem(BaseModel):
@@ -30,14 +33,23 @@ class KeptItem(BaseModel):
     key: str
     """Names the run or the set-up, as for `Ledger.paid`."""
     ask: Ask
+    first_ask: Ask | None = None
+    """What it was called before its label was mended, which its calls in batches still go by."""
     log: str | None = None
     """The `eval_id` of the log that the latest attempt was writing to."""
     unlogged: Paid = Paid()
     """What was paid for the item and is in no log, unless `log` turns out to hold the item."""
     in_batches: dict[str, Paid] = {}
-    """The estimated cost of each call that was sent in a batch and has not come back."""
+    """The estimated cost of each call that is in a batch and has not come back, by `call_id`."""
     outputs: dict[str, str] = {}
     """Each finished call's `ModelOutput` as JSON, by a digest of its request."""
+
+
+class OpenBatch(BaseModel):
+    """A batch that a provider has accepted, with the `call_id` of each request in it."""
+
+    id: str
+    calls: set[str]
 
 
 class KeptCalls:
@@ -46,6 +58,30 @@ class KeptCalls:
     def __init__(self, log_dir: str) -> None:
         folder = LogFolder(log_dir)
         self.local, self._fs, self._root = folder.local, folder.fs, f"{folder.root}/{FOLDER}"
+
+    @cached_property
+    def _batches(self) -> dict[str, OpenBatch]:
+        """By the path of each one's file."""
+        self._fs.invalidate_cache()
+        paths = (path for path in self._fs.find(self._root) if _is_a_batch(path))
+        return {path: OpenBatch.model_validate_json(self._fs.cat_file(path)) for path in paths}
+
+    def batch_of(self, call: str) -> str | None:
+        """Return the id of the open batch that holds a request, if one does."""
+        return next((batch.id for batch in self._batches.values() if call in batch.calls), None)
+
+    def opened(self, batch: str, calls: Collection[str]) -> None:
+        """Write down a batch that the provider has accepted."""
+        path = f"{self._root}/{BATCH_FILE}{fingerprint(batch, min(calls))}"
+        self._batches[path] = OpenBatch(id=batch, calls=set(calls))
+        self._write(path, self._batches[path])
+
+    def failed(self, batch: str, calls: Collection[str]) -> None:
+        """Strike out the requests that a batch did not answer, so that they can be sent again."""
+        for path, known in self._batches.items():
+            if known.id == batch and known.calls & set(calls):
+                known.calls -= set(calls)
+                self._write(path, known)
 
     def _path(self, key: str, ask: Ask) -> str:
         return f"{self._root}/{fingerprint(key, ask)}"
@@ -71,7 +107,10 @@ class KeptCalls:
         Raises:
             OSError: If the log folder cannot be written.
         """
-        path, data = self._path(item.key, item.ask), item.model_dump_json().encode()
+        self._write(self._path(item.key, item.ask), item)
+
+    def _write(self, path: str, content: BaseModel) -> None:
+        data = content.model_dump_json().encode()
         if not self.local:
             self._fs.pipe_file(path, data)
             return
@@ -85,7 +124,11 @@ class KeptCalls:
         ask = cell.id_now(item.ask[0]), item.ask[1]
         if ask != item.ask and not self.load(item.key, ask):
             with suppress(OSError):
-                self.save(item.model_copy(update={"ask": ask, "log": None, "in_batches": {}}))
+                self.save(
+                    item.model_copy(
+                        update={"ask": ask, "first_ask": item.first_ask or item.ask, "log": None}
+                    )
+                )
                 self.forget(item.key, [item.ask])
 
     def forget(self, key: str, asks: Iterable[Ask]) -> None:
@@ -109,13 +152,14 @@ class KeptCalls:
             is_done: Tells whether a run, named by its key, has a result for an item.
 
         Yields:
-            Each unfinished item. Its `in_batches` were abandoned: they are now counted in its
-            `unlogged`, and are reported only this once.
+            Each unfinished item. Its `in_batches` are still to be collected.
         """
         paths = {log.header.eval.eval_id: log.path for log in logs if log.header}
         failed: dict[str | None, dict[Ask, bool]] = {}
+        vars(self).pop("_batches", None)
+        awaited: set[str] = set()
         self._fs.invalidate_cache()
-        for path in self._fs.find(self._root):
+        for path in (path for path in self._fs.find(self._root) if not _is_a_batch(path)):
             item = None if path.endswith(".part") else self._read(path)
             if item and item.log not in failed:
                 samples = (
@@ -126,12 +170,21 @@ class KeptCalls:
             if item is None or has_failed is False or is_done(item.key, item.ask):
                 self._delete(path)
                 continue
-            lost = sum(item.in_batches.values(), Paid())
-            item.unlogged = Paid() if has_failed else item.unlogged + lost
-            if not (item.outputs or item.unlogged.tokens):
+            item.in_batches = {c: paid for c, paid in item.in_batches.items() if self.batch_of(c)}
+            awaited.update(item.in_batches)
+            item.unlogged = Paid() if has_failed else item.unlogged
+            if not (item.outputs or item.unlogged.tokens or item.in_batches):
                 self._delete(path)
             elif item.log:
                 # If this fails, the same is worked out again next time.
                 with suppress(OSError):
-                    self.save(item.model_copy(update={"log": None, "in_batches": {}}))
+                    self.save(item.model_copy(update={"log": None}))
             yield item
+        for path, batch in list(self._batches.items()):
+            if not batch.calls & awaited:
+                self._delete(path)
+                del self._batches[path]
+
+
+def _is_a_batch(path: str) -> bool:
+    return path.rpartition("/")[2].startswith(BATCH_FILE) and not path.endswith(".part")

@@ -1,7 +1,7 @@
 """What a log folder already holds of a study, and what that cost."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -37,11 +37,18 @@ def awaits_judge(reading: Mapping[str, Any]) -> bool:
 class Ledger:
     """The replies that a folder's logs hold, and what they cost.
 
+    Args:
+        logs: Oldest first.
+        ask_again: The outcomes that count as no reply.
+        since: A reply that was bought from this time on counts, whatever its outcome.
+
     Raises:
         InputError: A log cannot be read. Going on without it would buy its replies again.
     """
 
-    def __init__(self, logs: Sequence[Log]) -> None:
+    def __init__(
+        self, logs: Sequence[Log], ask_again: Collection[str] = (), since: str = ""
+    ) -> None:
         if unread := [f"{log.path} {log.problem}." for log in logs if log.unreadable]:
             raise InputError(
                 f"{' '.join(unread)} The command has stopped, so as not to buy the same replies "
@@ -49,7 +56,7 @@ class Ledger:
                 "items are then bought again, and what they had cost is left out of the total."
             )
         old = replaced(list(logs))
-        self.logs = logs
+        self.logs, self._ask_again, self._since = logs, ask_again, since
         self.current = [log for log in logs if log.path not in old]
         self.done: dict[str, set[Ask]] = defaultdict(set)
         """By run id."""
@@ -71,7 +78,8 @@ class Ledger:
         if log.runs:
             self._paid[next(iter(log.runs.values())).replies] += log.paid
         for row in log.rows:
-            if "scorer" in row:
+            fresh = self._since and row.get("started", "") >= self._since
+            if "scorer" in row and (fresh or row["outcome"] not in self._ask_again):
                 run, ask = log.runs[row["run"]], (row["item"], row["epoch"])
                 self._held[run.replies][ask].append(Held(run, row, current))
                 if current and not awaits_judge(row):

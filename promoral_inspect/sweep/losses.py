@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from promoral_inspect.store.paid import Paid
+from promoral_inspect.store.paid import Cost
 
 
 @dataclass
@@ -16,8 +16,8 @@ class Losses:
     """Requests that timed out, were dropped while under way, or brought no reply."""
     unmetered: int = 0
     """Replies that came without token counts."""
-    in_batches: list[Paid] = field(default_factory=list)
-    """The estimated cost of each request that was abandoned in an open batch."""
+    in_batches: dict[str, Cost] = field(default_factory=dict)
+    """The estimated cost of each batch that has not been collected, by its id."""
     unsaved_tokens: float = 0
     """What was paid for replies that could not be written to the log folder."""
     after_kill: bool = False
@@ -30,11 +30,12 @@ class Losses:
                 f"Kept: {_many(self.kept, 'finished call')} of unfinished items, which the total "
                 "includes and the next sweep reuses."
             )
-        if lost := self.in_batches:
+        if self.in_batches:
             yield (
-                f"Lost: {_many(len(lost), 'request')} in batches that were open when a sweep "
-                "ended. The provider bills a batch unless you cancel it there, so the total "
-                f"includes an estimate of {sum(lost, Paid()).tokens:,.0f} tokens for that."
+                f"Open: the {'batches' if len(self.in_batches) > 1 else 'batch'} "
+                f"{', '.join(self.in_batches)}, which the total includes at an estimate of "
+                f"{sum(self.in_batches.values(), Cost())}. Run the same command again, from any "
+                "machine that has the log folder, to collect the replies. Nothing is bought twice."
             )
         if self.unsaved_tokens:
             yield (

@@ -149,10 +149,12 @@ class Running:
     """A local or remote folder."""
     batch: Annotated[bool | int | Mapping[str, Any], Flag("[CONFIG]", flags.yaml_value)] = False
     """Use the provider's batch API: half the price, up to a day."""
+    ask_again: Annotated[Entries, Repeatable("OUTCOME", flags.names)] = ()
+    """Buy again the items that were blocked, cut_off or empty."""
     max_connections: Annotated[int | None, Ge(1)] = None
     """For each model, over all workers; default 32."""
     workers: Annotated[int | None, Ge(1)] = None
-    """Processes to spread the work over, with Dask."""
+    """Processes to spread the work over; by default the cores, for a large study."""
     scheduler: Annotated[str | None, Flag("ADDRESS")] = None
     """An existing Dask cluster that shares the log folder."""
 

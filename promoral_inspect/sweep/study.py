@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from inspect_ai.model import GenerateConfig, ModelConfig
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
@@ -158,6 +158,7 @@ class Study(Entry, Compared, Asked, Scoring, Budget, Running, Proposing):
     system_prompt: TextOrFile | list[TextOrFile] | dict[str, TextOrFile] | None = None
     context: TextOrFile | None = None
     perturb: list[NameOrCode] = Field(default_factory=list)
+    ask_again: list[Literal["blocked", "cut_off", "empty"]] = Field(default_factory=list)
     prices: dict[str | None, CheckedPrice] = Field(default_factory=dict)
     log_dir: Folder = "logs"
     batch: bool = False
@@ -166,7 +167,7 @@ class Study(Entry, Compared, Asked, Scoring, Budget, Running, Proposing):
 
     _listed = field_validator("models", "tasks", "strategies", mode="before")(listed)
 
-    @field_validator("perturb", mode="before")
+    @field_validator("perturb", "ask_again", mode="before")
     @classmethod
     def _with_commas(cls, given: Any) -> list[str]:
         return names(listed(given))

@@ -93,7 +93,8 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
     plan = study_from(study, settings)
     with Coordinator(plan, quiet=quiet, whole=True) as coordinator:
         buy_all(coordinator)
-    cells, spent = [], coordinator.spending.total
+    cells, account = [], coordinator.account()
+    spent = account.study
     for cell in coordinator.cells:
         wanted, missing = len(cell.items) * plan.epochs, coordinator.missing(cell, len(cell.items))
         stop = coordinator.shortfall(cell)
@@ -101,7 +102,6 @@ def sweep(study: File | None = None, *, quiet: bool = False, **settings: Any) ->
         cells.append(CellStatus(*cell.name, wanted - missing, wanted, *why))
     priced = all(cell.record.price for cell in coordinator.cells) and not math.isnan(spent.dollars)
     tokens, dollars = round(spent.tokens), spent.dollars if priced else None
-    account = coordinator.account()
     told = (*coordinator.losses.sentences(), *notes(coordinator.cells, coordinator.ledger))
     return SweepResult(
         plan.log_dir,
@@ -132,7 +132,7 @@ def dry_run(study: File | None = None, *, quiet: bool = True, **settings: Any) -
         InputError: For bad input.
     """
     plan = study_from(study, settings)
-    ledger = Ledger(LogFolder(plan.log_dir).read())
+    ledger = Ledger(LogFolder(plan.log_dir).read(), plan.ask_again)
     cells = list(map(tried_out, planned(plan, ledger)))
     if not quiet:
         told = [*(note for cell in cells for note in cell.source.notes), *notes(cells, ledger)]

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,7 +66,9 @@ def as_source(given: Any) -> Any:
     """
     if not hasattr(given, "iloc"):
         return given
-    from datasets import Dataset
+    # In a notebook, its progress bars ask for ipywidgets, though none is shown.
+    with warnings.catch_warnings(action="ignore"):
+        from datasets import Dataset
 
     try:
         return Dataset.from_pandas(given, preserve_index=False)

@@ -5,7 +5,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +12,7 @@ from inspect_ai.log import EvalSample
 from inspect_ai.model import ModelOutput, ModelUsage
 
 from promoral_inspect.providers.answers import Fault, FaultKind, ProviderError, turned_away
+from promoral_inspect.providers.batches import call_id
 from promoral_inspect.providers.calls import CallHooks, Generated, ModelRequest
 from promoral_inspect.store.identity import TRANSPORT_SETTINGS
 from promoral_inspect.store.paid import Paid, counted
@@ -30,9 +30,8 @@ from promoral_inspect.sweep.workers.protocol import (
 from promoral_inspect.sweep.workers.waiting import BatchGate, Wait, Waits
 
 STOPPED = Fault(FaultKind.PASSING, "The sweep was stopped before this item was finished.")
+SEVERAL = 3
 LOOK_SECONDS = 0.1
-
-_call_name: ContextVar[str] = ContextVar("call_name")
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,8 @@ class WorkerParts:
     kept: KeptCalls
     waits: Waits
     gate: BatchGate
+    handed: Counter[str] = field(default_factory=Counter)
+    """How many items of each run the worker has been handed."""
     first_scores: dict[str, list[bool]] = field(default_factory=lambda: defaultdict(list))
     """For each run, whether each of its first scores was unreadable."""
 
@@ -71,6 +72,11 @@ class ItemCalls(CallHooks):
         self.in_batches = 0
         """How many of the item's calls are waiting for a batch."""
 
+    @property
+    def may_probe(self) -> bool:
+        """Whether the worker has several items, for whose results one fault could pass."""
+        return self._parts.channel.setup.metered or self._parts.handed.total() >= SEVERAL
+
     async def resume(self) -> None:
         """Take over what earlier attempts at the item have kept."""
         item = self._item
@@ -94,7 +100,7 @@ class ItemCalls(CallHooks):
         if kept := self._item.outputs.get(name):
             output, call = ModelOutput.model_validate_json(kept), None
         else:
-            _call_name.set(name)
+            call_id.set(fingerprint(self._item.key, self._item.first_ask or self._item.ask, name))
             output, call = await self._buy(request, buy)
             # A role confirmation keeps its calls in Inspect's cache, which would upset the count.
             if self._block.asks:
@@ -128,10 +134,10 @@ class ItemCalls(CallHooks):
         Raises:
             ProviderError: If it would open a batch after the sweep was stopped.
         """
-        batched, name = bool(request.config.batch), _call_name.get()
+        batched, name = bool(request.config.batch), call_id.get()
         self.in_batches += batched
         try:
-            if batched:
+            if batched and not self._parts.kept.batch_of(name):
                 await self._parts.gate.enter()
                 if self._abandoned:
                     raise ProviderError(STOPPED)
@@ -141,7 +147,8 @@ class ItemCalls(CallHooks):
                 yield
         # A cancelled request is no `Exception`: it stays in its batch, and is billed.
         except Exception:
-            self._item.in_batches.pop(name, None)
+            if not (batched and self._parts.kept.batch_of(name)):
+                self._item.in_batches.pop(name, None)
             raise
         else:
             self._item.in_batches.pop(name, None)
@@ -167,8 +174,8 @@ class ItemCalls(CallHooks):
     def charge(self, metadata: dict[str, Any]) -> None:
         """Put the item's cost in its sample's metadata, if Inspect's own count would be wrong."""
         metadata.pop(PAID_KEY, None)
-        if self._item.in_batches or not self._usage_is_the_charge:
-            metadata[PAID_KEY] = sum(self._item.in_batches.values(), self._item.unlogged).stored()
+        if not self._usage_is_the_charge:
+            metadata[PAID_KEY] = self._item.unlogged.stored()
 
     def report_others(self, sample: EvalSample) -> None:
         """Report the tokens of any model that the sample's solver or scorer chose by itself."""

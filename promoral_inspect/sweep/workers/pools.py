@@ -1,16 +1,18 @@
-"""Where workers run: in a thread of this process, or in Dask processes."""
+"""Where workers run: in a thread and in processes of this machine, or on a Dask cluster."""
 
-import logging
 import os
 import signal
+import subprocess
+import sys
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from promoral_inspect.errors import InputError
-from promoral_inspect.sweep.workers import fork_server
+from promoral_inspect.sweep.workers.process import Pipe, pass_on
 from promoral_inspect.sweep.workers.protocol import (
     Channel,
     Mailbox,
@@ -21,73 +23,96 @@ from promoral_inspect.sweep.workers.protocol import (
 from promoral_inspect.sweep.workers.worker import run_worker
 
 WAIT_FOR_WORKERS = 60
-# Dask's monitors serve its dashboard and its own scheduling, and a sweep uses neither.
-LOCAL_CLUSTER = {
-    **{f"distributed.nanny.pre-spawn-environ.{k}": v for k, v in fork_server.ALLOCATOR.items()},
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "1 minute",
-    "distributed.client.scheduler-info-interval": "1 minute",
-    "distributed.scheduler.active-memory-manager.start": False,
-    "distributed.scheduler.work-stealing": False,
+# By default, glibc maps fresh memory and thread stacks to compress each entry of a log.
+ALLOCATOR = {
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "GLIBC_TUNABLES": f"glibc.pthread.stack_cache_size={2**28}",
 }
-# Ahead of the imports that a worker waits for.
-AT_WORKER_START = "from promoral_inspect.process import ownership\nownership.claim()\n"
 
 
-class ThreadPool:
-    """Runs one worker beside the coordinator, which leaves the main thread free to take Ctrl-C."""
+def usable_cores() -> int:
+    """Return how many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-    def __init__(self) -> None:
+
+class LocalPool:
+    """Runs one worker in a thread, which leaves the main one to Ctrl-C, and others in processes."""
+
+    def __init__(self, workers: int) -> None:
         self.updates = Mailbox[WorkerUpdate]()
+        self._workers = workers
         self._threads: dict[int, threading.Thread] = {}
+        self._processes: list[subprocess.Popen[bytes]] = []
 
     def size(self) -> int:
         """Return how many workers can run."""
-        return 1
+        return self._workers
+
+    def runs_here(self, index: int) -> bool:
+        """Return whether the worker in this place shares the coordinator's process."""
+        return index == 0
 
     def start(self, setup: WorkerSetup) -> Mailbox[Orders]:
         """Start a worker, and return the mailbox for its orders."""
-        channel = Channel(setup, self.updates, Mailbox())
-        thread = threading.Thread(target=run_worker, args=[channel], daemon=True)
-        self._threads[setup.worker] = thread
+        orders = Mailbox[Any]()
+        run: Callable[[], None] = partial(run_worker, Channel(setup, self.updates, orders))
+        if setup.own_process:
+            # Unlike multiprocessing, this never runs the user's script again. In a session of its
+            # own, it is spared Ctrl-C, and so can finish the items under way.
+            process = subprocess.Popen(
+                [sys.executable, "-m", "promoral_inspect.sweep.workers.process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | ALLOCATOR,
+                start_new_session=True,
+            )
+            assert process.stdin
+            assert process.stdout
+            self._processes.append(process)
+            orders, run = (
+                Mailbox(Pipe(process.stdin)),
+                partial(pass_on, process.stdout, self.updates),
+            )
+            orders.send(setup)
+        self._threads[setup.worker] = thread = threading.Thread(target=run, daemon=True)
         thread.start()
-        return channel.orders
+        return orders
 
     def lost(self) -> set[int]:
         """Return the numbers of the workers that are no longer running."""
         return {number for number, thread in self._threads.items() if not thread.is_alive()}
 
     def close(self) -> None:
-        """Do nothing: a thread ends with its worker."""
+        """End the processes. A thread ends with its worker."""
+        for process in self._processes:
+            process.kill()
+            with suppress(OSError), process:
+                pass
 
 
 class DaskPool:
-    """Runs a worker in each process of a new local Dask cluster, or of the user's own.
+    """Runs a worker in each process of the user's Dask cluster.
 
     Args:
-        workers: How many processes to start or, on the user's cluster, to use at most.
+        workers: How many of them to use at most.
         scheduler: The address of the user's cluster.
 
     Raises:
         InputError: If Dask is not installed, or the scheduler does not answer.
     """
 
-    def __init__(self, workers: int | None, scheduler: str | None) -> None:
+    def __init__(self, workers: int | None, scheduler: str) -> None:
         try:
             import distributed
         except ImportError:
             raise InputError(
-                "--workers and --scheduler need Dask. In the project's folder, run: "
-                'pip install ".[dask]"'
+                '--scheduler needs Dask. In the project\'s folder, run: pip install ".[dask]"'
             ) from None
         self._dask: Any = distributed
         self._most = workers
-        self._cluster = None if scheduler else self._local_cluster(workers)
         try:
-            self._client = self._dask.Client(
-                scheduler or self._cluster, set_as_default=False, timeout=10
-            )
+            self._client = self._dask.Client(scheduler, set_as_default=False, timeout=10)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {scheduler} ({error}). Start one with "
@@ -96,24 +121,9 @@ class DaskPool:
         self.updates: Mailbox[WorkerUpdate] = self._mailbox()
         self._running: dict[int, tuple[str, Any]] = {}
 
-    def _local_cluster(self, workers: int | None) -> Any:
-        import dask.config
-
-        method = "forkserver" if fork_server.started else "spawn"
-        config = LOCAL_CLUSTER | {"distributed.worker.multiprocessing-method": method}
-        # Processes inherit an ignored Ctrl-C, which lets them finish the items under way.
-        with signals_handled(signal.SIG_IGN, signal.SIGINT), dask.config.set(config):
-            return self._dask.LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address=None,
-                memory_limit=0,
-                scheduler_sync_interval=60,
-                preload=[AT_WORKER_START],
-                env={"INSPECT_TRACE_LEVEL": os.environ.get("INSPECT_TRACE_LEVEL", "warning")},
-                silence_logs=logging.CRITICAL,
-            )
+    def runs_here(self, index: int) -> bool:
+        """Return False, as no worker shares the coordinator's process."""
+        return False
 
     def _mailbox(self) -> Mailbox[Any]:
         return Mailbox(self._dask.Queue(f"promoral-{uuid.uuid4().hex}", client=self._client))
@@ -125,7 +135,7 @@ class DaskPool:
             InputError: If the cluster has none.
         """
         try:
-            self._client.wait_for_workers(self._most if self._cluster else 1, WAIT_FOR_WORKERS)
+            self._client.wait_for_workers(1, WAIT_FOR_WORKERS)
         except TimeoutError:
             raise InputError(
                 "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
@@ -152,11 +162,9 @@ class DaskPool:
         return {number for number, (_, future) in self._running.items() if future.done()}
 
     def close(self) -> None:
-        """Leave the cluster, and end it if it was started here."""
+        """Leave the cluster."""
         with suppress(OSError, TimeoutError):
             self._client.close()
-            if self._cluster:
-                self._cluster.close()
 
 
 def _run_on_dask(setup: WorkerSetup, *names: str) -> None:

@@ -143,8 +143,6 @@ class ItemEnded:
     judge_fault: Fault | None = None
     """Why its reply has no label from the grader."""
     judged: bool = False
-    agent: bool = False
-    """An item may take any number of calls."""
     """The grader replied."""
 
 

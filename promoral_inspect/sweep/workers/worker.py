@@ -6,7 +6,7 @@ import re
 import time
 import traceback
 from collections import Counter
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import copy
 from typing import Any
 
@@ -19,8 +19,8 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
 
 from promoral_inspect.errors import InputError
-from promoral_inspect.inspect_compat import prepare_batches
 from promoral_inspect.process import ownership
+from promoral_inspect.providers.batches import lasting_batches
 from promoral_inspect.providers.calls import RETRIES, supervise
 from promoral_inspect.store.records import BLOCK_KEY
 from promoral_inspect.sweep.kept_calls import KeptCalls
@@ -61,7 +61,6 @@ def run_worker(channel: Channel) -> None:
     setup = channel.setup
     last = WorkerUpdate(setup.worker, ended="a worker stopped")
     try:
-        prepare_batches()
         worker = _Worker(channel)
         if setup.own_process:
             ownership.claim()
@@ -71,7 +70,9 @@ def run_worker(channel: Channel) -> None:
             # does not, but it takes over the process's logging.
             options = {"log_level": "critical"} | options | {"display": "log"}
         if worker.wait_for_work():
-            with suppress(asyncio.CancelledError):
+            batched = any(e and e.settings.get("batch") for e in (*setup.models, setup.grader))
+            batches = lasting_batches(worker.parts.kept) if batched else nullcontext()
+            with suppress(asyncio.CancelledError), batches:
                 inspect_ai.eval(
                     worker,
                     model=None,
@@ -127,7 +128,7 @@ class _Worker(TaskSource):
         self._models = [_connect(entry, setup, entry.label) for entry in setup.models]
         self._grader = _connect(setup.grader, setup, GRADER) if setup.grader else None
         self._slots = {key: asyncio.Semaphore(share) for key, share in setup.shares.items()}
-        self._parts = WorkerParts(channel, KeptCalls(setup.log_dir), Waits(), BatchGate())
+        self.parts = WorkerParts(channel, KeptCalls(setup.log_dir), Waits(), BatchGate())
         self._held: dict[int, Admission] = {}
         self._arrived: asyncio.Queue[list[Task] | None] = asyncio.Queue()
         self.listener: asyncio.Task[str | None] | None = None
@@ -176,14 +177,14 @@ class _Worker(TaskSource):
         """Add blocks to the eval until told to close. Return what went wrong, if it stalls."""
         stalled = 0
         try:
-            while not (orders := await self._channel.next_orders(self._parts.waits.status)).close:
+            while not (orders := await self._channel.next_orders(self.parts.waits.status)).close:
                 # Inspect calls next_tasks() only after task_complete() for every task, and starts
                 # nothing until it returns. So with no block held, tasks must go through it, even
                 # if it has not been called yet; with one held, it is sure to look at its queue.
                 deliver = enqueue_task if self._held else self._arrived.put_nowait
                 if tasks := self._tasks(orders):
                     deliver(tasks)
-                self._parts.gate.look(self._items_to_come)
+                self.parts.gate.look(self._items_to_come)
                 running = not self._held or any(a.log for a in self._held.values())
                 if (stalled := 0 if running else stalled + 1) > STALLED_UPDATES:
                     return "a worker held items and ran none of them"
@@ -210,13 +211,14 @@ class _Worker(TaskSource):
         tasks = []
         for block in orders.blocks:
             slots = self._slots[block.model.connection]
-            admission = Admission(block, slots, self._parts, self._start_listening)
+            admission = Admission(block, slots, self.parts, self._start_listening)
             try:
                 tasks.append(self._task(block, admission))
             except InputError as error:
                 self._channel.finish(block.number, str(error))
             else:
                 self._held[block.number] = admission
+                self.parts.handed[block.key] += len(block.asks)
         return tasks
 
     def _task(self, block: AnyBlock, admission: Admission) -> Task:
