@@ -35,8 +35,9 @@ def study(programs, server, tickets, *, report=True):
         seconds, cpu, peaks = zip(
             *(timed([programs / "promoral", *one], server, folder) for one in commands), strict=True
         )
+    times = " + ".join(f"{each:.1f}" for each in seconds)
     print(
-        f"{programs!s:32} {len(server.requests):6} calls {' + '.join(f'{s:.1f}' for s in seconds)} s, "
+        f"{programs!s:32} {len(server.requests):6} calls {times} s, "
         f"{1000 * cpu[0] / len(server.requests):.1f} ms of CPU a call, {max(peaks):.0f} MB",
         flush=True,
     )

@@ -8,8 +8,8 @@ import asyncio
 import inspect
 import os
 import sys
-from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import lru_cache, wraps
 from importlib import import_module
@@ -25,6 +25,8 @@ from inspect_ai.solver import Plan, Solver
 from inspect_ai.util import registry_info
 
 from promoral_inspect.errors import InputError, unknown_name
+
+THINK_END = "</think>"
 
 
 def internal(module: str, name: str) -> Any:
@@ -198,10 +200,12 @@ def take_over_client(api: Any, on_response: Callable[[Any], Awaitable[None]]) ->
     cannot parse a response does not say what was in it. An adapter without a client is left alone.
     """
     client: Any = getattr(api, "client", None)
-    if make := getattr(getattr(api, "session", None), "client", None):
+    if make := getattr(getattr(api, "session", None), "create_client", None):
         # Bedrock's adapter makes a boto client for each call.
         once = import_module("botocore.config").Config(retries={"total_max_attempts": 1})
-        api.session.client = lambda **given: make(**given | {"config": given["config"].merge(once)})
+        api.session.create_client = lambda **given: make(
+            **given | {"config": given["config"].merge(once)}
+        )
     if hasattr(client, "max_retries"):
         client.max_retries = 0
     if hooks := getattr(getattr(client, "_client", None), "event_hooks", None):
@@ -215,3 +219,43 @@ async def probe_now(api: Any) -> None:
     """
     if probe := getattr(api, "reasoning_summaries", None):
         await probe()
+
+
+@contextmanager
+def without_waste(providers: Collection[str] | None) -> Iterator[None]:
+    """Spare a sweep the work that Inspect does for nothing. What a version lacks is left alone.
+
+    Args:
+        providers: Those of all the study's models, or None if someone else's code runs, which may
+            use any. Inspect would load every SDK and every installed suite, which takes seconds.
+    """
+    changes: dict[str, Callable[[Any], Any]] = {
+        # Its search takes time with the square of the number of tags that are never closed.
+        "model._reasoning._parse_think_block": lambda parse: (
+            lambda text: (
+                parse(text[: text.rfind(THINK_END) + len(THINK_END)]) if THINK_END in text else None
+            )
+        ),
+    }
+    if providers is not None:
+        changes["_util.entrypoints.entry_points"] = lambda find: (
+            lambda **group: [point for point in find(**group) if point.name != "inspect_evals"]
+        )
+        for sdk, users in (
+            ("ANTHROPIC", {"anthropic"}),
+            ("OPENAI", {*providers} - {"anthropic", "google"}),
+        ):
+            if not users & {*providers}:
+                changes[f"model._assistant_internal._HAS_{sdk}"] = lambda _: False
+    with ExitStack() as stack:
+        for path, change in changes.items():
+            with suppress(InputError):
+                changed = change(internal(*path.rsplit(".", 1)))
+                stack.enter_context(patch(f"inspect_ai.{path}", changed))
+        # Inspect must not go on believing that it has loaded them all.
+        with suppress(InputError):
+            loaded = internal("_util.entrypoints", "_inspect_ai_eps_loaded_all")
+            stack.enter_context(
+                patch("inspect_ai._util.entrypoints._inspect_ai_eps_loaded_all", loaded)
+            )
+        yield

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 # Inspect's other names for a provider or a service in these variables.
 ALIASES = {"AZURE": {"AZUREAI"}, "GROK": {"XAI"}, "BEDROCK": {"AWS"}}
-VARIABLE = re.compile(r"(\w+)_(BASE_URL|ENDPOINT)")
+ENDINGS = ("_BASE_URL", "_ENDPOINT")
 FOR_ANY_MODEL = "INSPECT_EVAL_MODEL_BASE_URL"
 SERVICES = ("azure", "bedrock", "vertex")
 HOSTED = (
@@ -33,8 +33,8 @@ def address_in_environment(model: str) -> str | None:
     names = [service] if provider == "openai-api" else [provider, *{service} & {*SERVICES}]
     parts = [set(re.split(r"[\W_]", name.upper())) for name in names]
     parts = [part.union(*(ALIASES.get(word, ()) for word in part)) for part in parts]
-    for variable, url in sorted(os.environ.items()):
-        words = set(found[1].split("_")) if (found := VARIABLE.fullmatch(variable)) else set()
-        if url and words <= set().union(*parts) and words & parts[-1]:
-            return plain_address(url)
+    for variable in sorted(name for name in os.environ if name.endswith(ENDINGS)):
+        words = set(variable.split("_")) - {"BASE", "URL", "ENDPOINT"}
+        if os.environ[variable] and words <= set().union(*parts) and words & parts[-1]:
+            return plain_address(os.environ[variable])
     return plain_address(os.environ.get(FOR_ANY_MODEL, "")) or None

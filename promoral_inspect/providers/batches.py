@@ -81,12 +81,13 @@ def lasting_batches(store: OpenBatches) -> Iterator[None]:
                 cause = one_line(str(error))
                 await anyio.sleep(self._tick * 2**attempt)
             else:
-                return await resolve(self, batch, results)
+                await resolve(self, batch, results)
+                return
         del self._inflight_batches[batch.id]
         message = f"The finished batch {batch.id} cannot be downloaded: {cause}"
         _answer(batch, lambda _: ProviderError(Fault(FaultKind.MODEL, message)))
 
-    changes = {
+    changes: dict[str, Any] = {
         "generate_for_request": _waiting_in(store),
         "_wrapped_create_batch": recorded,
         "_process_intake_queue": lasting,

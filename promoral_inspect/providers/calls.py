@@ -284,19 +284,23 @@ class _Caller:
         # The adapter's own measure leaves out its set-up, and for hf its queue.
         seconds = (call and call.time) or output.time or time.monotonic() - started
         note_seconds(output, None if request.config.batch else seconds)
-        if call:
-            call.request = self._mask(call.request, SHORTEST if self._secret else SHORTEST_IN_REPLY)
-            call.response = self._mask(call.response, SHORTEST_IN_REPLY)
-        return self._masked(_tidied(output)), call
+        masked = self._masked(output := _tidied(output))
+        if call and (self._secret or masked is not output):
+            call.request, call.response = self._mask(call.request), self._mask(call.response)
+        return masked, call
 
     def _error(self, fault: Fault, source: Exception | None = None) -> ProviderError:
         """The SDK's exception is not made the cause, as a log would print it with its secrets."""
         return ProviderError(replace(fault, message=self._mask(fault.message)), source)
 
     def _masked(self, output: ModelOutput) -> ModelOutput:
-        plain = output.model_dump()
-        masked = self._mask(plain, SHORTEST if turned_away(output) else SHORTEST_IN_REPLY)
-        return output if masked == plain else ModelOutput.model_validate(masked)
+        shortest, text = (
+            SHORTEST if turned_away(output) else SHORTEST_IN_REPLY,
+            output.model_dump_json(),
+        )
+        if self._mask(text, shortest) == text:
+            return output
+        return ModelOutput.model_validate(self._mask(output.model_dump(), shortest))
 
 
 def _is_unread(output: ModelOutput) -> bool:

@@ -10,7 +10,7 @@ from inspect_ai.solver import Generate, Solver, TaskState
 
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.solvers.dialogue import Script
-from promoral_inspect.solvers.live import perform
+from promoral_inspect.solvers.live import perform, with_system_text
 from promoral_inspect.solvers.options import checked_options, label_of
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.perturbed import under_change
@@ -43,6 +43,8 @@ class Strategy:
     options: Mapping[str, Any]
     script: Script
     prepare: Callable[[TaskSpec], Awaitable[Solver]] | None = None
+    system_prompt: str | None = None
+    """The user's, if no earlier step has put it in place."""
     _records: dict[TaskSpec, StrategyRecord] = field(default_factory=dict)
 
     def record(self, spec: TaskSpec) -> StrategyRecord:
@@ -70,6 +72,7 @@ class Strategy:
     async def __call__(self, state: TaskState, generate: Generate) -> TaskState:
         spec = spec_of(state)
         state.metadata[STRATEGY_KEY] = self.record(spec).stored()
+        state.messages = with_system_text(state.messages, before=self.system_prompt)
         if self.prepare:
             return await (await self.prepare(spec))(state, generate)
         return await under_change(partial(perform, self.script), state, generate)

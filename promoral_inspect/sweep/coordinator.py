@@ -16,6 +16,7 @@ from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.process.stops import Stop
+from promoral_inspect.providers.addresses import HOSTED
 from promoral_inspect.providers.answers import (
     BATCH_PROVIDERS,
     Fault,
@@ -110,6 +111,9 @@ class Coordinator:
         self._dispatcher = Dispatcher(
             study, models, grader, loaded or {}, self.brakes, self.progress, self.losses, self._hear
         )
+        providers = {entry.model.partition("/")[0] for entry in filter(None, [*models, grader])}
+        if providers <= {*HOSTED} and not any(c.record.wording or c.adopted_as for c in self.cells):
+            self._dispatcher.providers = frozenset(providers)
         if unable := [model for model in self._dispatcher.batched if not can_batch(model)]:
             raise InputError(
                 f"{unable[0]} has no batch API in Inspect, so it would be billed in full. Leave "
@@ -416,7 +420,8 @@ class Coordinator:
 
 def _cost(payer: Payer | None, paid: Paid) -> Cost:
     return paid.cost(
-        payer and payer.model.price, payer.record.grader_price if isinstance(payer, Cell) else None
+        payer.model.price if payer else None,
+        payer.record.grader_price if isinstance(payer, Cell) else None,
     )
 
 

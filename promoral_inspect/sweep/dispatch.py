@@ -68,6 +68,7 @@ class Dispatcher:
         progress: Is shown what the workers are waiting for.
         losses: Counts the requests that were under way in workers when those ended.
         hear: Is told of each call and item that has ended, and of each block that has failed.
+        providers: As for `without_waste`.
         started: How many workers have been started.
     """
 
@@ -80,6 +81,7 @@ class Dispatcher:
     losses: Losses
     hear: Callable[[Payer, Event], None]
     started: int = 0
+    providers: frozenset[str] | None = None
     _pool: LocalPool | DaskPool | None = None
     _workers: dict[int, _WorkerHandle] = field(default_factory=dict)
     _trouble: str | None = None
@@ -161,6 +163,7 @@ class Dispatcher:
                 options=study.inspect,
                 metered=study.capped,
                 own_process=not self._pool.runs_here(index),
+                providers=self.providers,
                 loaded=self.loaded,
             )
             self._workers[setup.worker] = _WorkerHandle(setup, self._pool.start(setup))

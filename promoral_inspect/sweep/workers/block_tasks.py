@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -57,9 +58,10 @@ def item_task(block: CellBlock, model: Model, grader: Model | None, admission: A
         {"replay": _replay(block, grader if block.judged else None)} if block.replays else {}
     )
     shown = filter(None, (block.record.task, block.label, block.record.perturbation))
-    if isinstance(strategy, Strategy) and not block.record.system_prompt:
+    if isinstance(strategy, Strategy) and not spec.suite:
         # Our strategies pose the question themselves, and each step costs time.
-        steps["setup"] = None
+        steps["setup"], strategy = None, copy(strategy)
+        strategy.system_prompt = block.record.system_prompt
     return compose(
         block.record,
         block.items,

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.process import ownership
 from promoral_inspect.sweep.workers.process import Pipe, pass_on
 from promoral_inspect.sweep.workers.protocol import (
     Channel,
@@ -51,7 +52,8 @@ class LocalPool:
 
     def runs_here(self, index: int) -> bool:
         """Return whether the worker in this place shares the coordinator's process."""
-        return index == 0
+        # A caller's own process has a slow garbage collector, and Inspect draws tables in it.
+        return index == 0 and (self._workers == 1 or ownership.is_ours())
 
     def start(self, setup: WorkerSetup) -> Mailbox[Orders]:
         """Start a worker, and return the mailbox for its orders."""

@@ -116,6 +116,8 @@ class WorkerSetup:
     metered: bool
     """There is a budget, so the worker asks before it starts each item."""
     own_process: bool
+    providers: frozenset[str] | None
+    """As for `without_waste`."""
     loaded: Mapping[str, Model]
     """Models that the caller has made, by label. Only a worker in a thread can be given any."""
 

@@ -19,6 +19,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import TaskState
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.inspect_compat import without_waste
 from promoral_inspect.process import ownership
 from promoral_inspect.providers.batches import lasting_batches
 from promoral_inspect.providers.calls import RETRIES, supervise
@@ -58,6 +59,12 @@ STALLED_UPDATES = 300
 
 def run_worker(channel: Channel) -> None:
     """Run the blocks that come over `channel` until told to close, then report how it ended."""
+    with without_waste(channel.setup.providers):
+        last = _work(channel)
+    channel.updates.send(last)
+
+
+def _work(channel: Channel) -> WorkerUpdate:
     setup = channel.setup
     last = WorkerUpdate(setup.worker, ended="a worker stopped")
     try:
@@ -87,7 +94,7 @@ def run_worker(channel: Channel) -> None:
         last.ended, last.bad_input = str(error), True
     except Exception:
         last.ended = traceback.format_exc(limit=-3)
-    channel.updates.send(last)
+    return last
 
 
 def _connect(entry: ModelEntry, setup: WorkerSetup, name: str) -> Model:
