@@ -15,6 +15,7 @@ from functools import lru_cache, wraps
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any, cast
 from unittest.mock import patch
 
@@ -27,6 +28,7 @@ from inspect_ai.util import registry_info
 from promoral_inspect.errors import InputError, unknown_name
 
 THINK_END = "</think>"
+ACP_SERVER = "inspect_ai.agent._acp.server"
 
 
 def internal(module: str, name: str) -> Any:
@@ -252,6 +254,8 @@ def without_waste(providers: Collection[str] | None) -> Iterator[None]:
             with suppress(InputError):
                 changed = change(internal(*path.rsplit(".", 1)))
                 stack.enter_context(patch(f"inspect_ai.{path}", changed))
+        if providers is not None:
+            _without_editors(stack)
         # Inspect must not go on believing that it has loaded them all.
         with suppress(InputError):
             loaded = internal("_util.entrypoints", "_inspect_ai_eps_loaded_all")
@@ -259,3 +263,13 @@ def without_waste(providers: Collection[str] | None) -> Iterator[None]:
                 patch("inspect_ai._util.entrypoints._inspect_ai_eps_loaded_all", loaded)
             )
         yield
+
+
+def _without_editors(stack: ExitStack) -> None:
+    """Inspect passes each event to any editor that may be attached to an agent. Ours have none."""
+    with suppress(InputError):
+        taken = internal("agent._acp.transport", "_acp_live_active")
+        stack.callback(taken.reset, taken.set(True))
+    if ACP_SERVER not in sys.modules:
+        sys.modules[ACP_SERVER] = cast(Any, SimpleNamespace(acp_server=lambda **_: nullcontext()))
+        stack.callback(sys.modules.pop, ACP_SERVER)

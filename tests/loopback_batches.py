@@ -22,6 +22,9 @@ class Batches:
         self._answer = answer
         self._files, self._results = [], []
         self.held = lambda number: False
+        self.downloadable = lambda number: True
+        self.errors = None
+        """With these, OpenAI fails each batch as a whole."""
         self.refusal = None
         """The status with which new batches are refused."""
         self.routes = [
@@ -51,6 +54,8 @@ class Batches:
         return len(self._results) - 1
 
     async def _download(self, http):
+        if not self.downloadable(int(http.match_info["n"])):
+            raise web.HTTPNotFound
         return _jsonl(self._results[int(http.match_info["n"])])
 
     async def _openai_upload(self, http):
@@ -71,6 +76,7 @@ class Batches:
     async def _openai_state(self, http):
         n = http.match_info["n"]
         ended = {"status": "completed", "output_file_id": n}
+        ended = {"status": "failed", "errors": {"data": self.errors}} if self.errors else ended
         state = {"status": "in_progress"} if self.held(int(n)) else ended
         return web.json_response({"id": n, "created_at": int(time.time())} | state)
 

@@ -150,7 +150,7 @@ def _cap_too_large(words: str) -> Fault | None:
     """The prompt alone would fit, so it is the setting that is at fault and not the item."""
     found = _CAP_TOO_LARGE.search(words)
     fits = found and int(found[2]) < int(found[1])
-    return Fault(FaultKind.ITEM, f"{one_line(words)} {LOWER_THE_CAP}") if fits else None
+    return Fault(FaultKind.ITEM, f"{one_line(words)}. {LOWER_THE_CAP}") if fits else None
 
 
 def read_error(error: BaseException, *, retriable: bool = False, sent: str = "") -> Fault:
@@ -270,7 +270,7 @@ def _fault(
         return Fault(FaultKind.MODEL, message)
     if status == 413 and re.search(r"rate_limit|per minute", said):
         return Fault(FaultKind.ITEM, f"{message}. No wait can help. {LOWER_THE_CAP}")
-    if fault := _cap_too_large(said):
+    if fault := _cap_too_large(words):
         return fault
     passing = held or status in (408, 409, 429) or (status or 0) >= 500
     if not passing and _BLOCKED.search(said):

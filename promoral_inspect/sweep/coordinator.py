@@ -16,6 +16,7 @@ from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.process.stops import Stop
+from promoral_inspect.process.user_code import GIVEN
 from promoral_inspect.providers.addresses import HOSTED
 from promoral_inspect.providers.answers import (
     BATCH_PROVIDERS,
@@ -24,6 +25,7 @@ from promoral_inspect.providers.answers import (
     can_batch,
     one_line,
 )
+from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.paid import Cost, Paid
@@ -112,7 +114,10 @@ class Coordinator:
             study, models, grader, loaded or {}, self.brakes, self.progress, self.losses, self._hear
         )
         providers = {entry.model.partition("/")[0] for entry in filter(None, [*models, grader])}
-        if providers <= {*HOSTED} and not any(c.record.wording or c.adopted_as for c in self.cells):
+        names = (n for c in self.cells for n in (c.strategy, c.spec.suite and c.spec.suite.task))
+        self._dispatcher.has_objects = any(name in GIVEN for name in names)
+        ours = not any(cell.spec.suite or isinstance(cell.solver, Borrowed) for cell in self.cells)
+        if ours and providers <= {*HOSTED} and "acp_server" not in study.inspect:
             self._dispatcher.providers = frozenset(providers)
         if unable := [model for model in self._dispatcher.batched if not can_batch(model)]:
             raise InputError(

@@ -68,6 +68,7 @@ class Dispatcher:
         progress: Is shown what the workers are waiting for.
         losses: Counts the requests that were under way in workers when those ended.
         hear: Is told of each call and item that has ended, and of each block that has failed.
+        has_objects: A task or a solver was given as an object, which no other process has.
         providers: As for `without_waste`.
         started: How many workers have been started.
     """
@@ -81,6 +82,7 @@ class Dispatcher:
     losses: Losses
     hear: Callable[[Payer, Event], None]
     started: int = 0
+    has_objects: bool = False
     providers: frozenset[str] | None = None
     _pool: LocalPool | DaskPool | None = None
     _workers: dict[int, _WorkerHandle] = field(default_factory=dict)
@@ -145,7 +147,7 @@ class Dispatcher:
     def _start_workers(self, items: int) -> LocalPool | DaskPool:
         study = self.study
         # Each worker would send batches of its own, and waiting for them takes no CPU.
-        alone = bool(self.batched or self.loaded)
+        alone = bool(self.batched or self.loaded or self.has_objects)
         if self._pool is None and study.scheduler and not alone:
             self._pool = DaskPool(study.workers, study.scheduler)
         connections = max(self._limits().values()) // CONNECTIONS_A_WORKER

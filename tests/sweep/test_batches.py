@@ -1,13 +1,16 @@
 """`--batch`, through the real SDKs against loopback batch APIs."""
 
+import multiprocessing
 import os
+import re
+import shutil
 import signal
-import time
 
 import pytest
 from aiohttp import web
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.sweep import sweep
 from promoral_inspect.sweep.coordinator import Coordinator
 from promoral_inspect.sweep.overrides import study_from
 from tests.commands import MODEL
@@ -62,27 +65,67 @@ def test_batches_are_sized_to_stay_within_the_budget(server, buy):
     assert result.cells[0].cause == "budget"
 
 
-def test_an_abandoned_batch_counts_as_spent_once(server, buy):
+def test_one_ctrl_c_leaves_at_once_and_the_same_command_collects(server, buy):
     def held(number):
         if number == 1 and presses:
             os.kill(os.getpid(), presses.pop())
-            # Two signals that arrive together count as one.
-            time.sleep(0.6)
         return number == 1
 
-    presses = [signal.SIGINT] * 2
-    server.batches.held = held
+    presses, server.batches.held = [signal.SIGINT], held
     settings = {"limit": 4, "strategies": ["plan_and_solve"], "batch": QUICK}
     first = buy(**settings)
-    plans = sum(request.tokens for request in server.requests[:4])
+    billed = server.tokens
     assert first.interrupted
-    assert "Kept: 4 finished calls" in first.notes[0]
-    assert "Lost: 4 requests in batches" in first.notes[1]
-    assert f"{first.tokens - plans:,} tokens" in first.notes[1]
-    assert first.tokens == pytest.approx(server.tokens, rel=0.25)
+    assert "Open: the batch 1," in first.notes[1]
+    assert first.tokens == pytest.approx(billed, rel=0.25)
+    server.batches.held = lambda number: False
     second = buy(**settings)
-    assert server.batches.sizes == [4, 4, 4]
-    assert (second.notes, second.tokens) == ((), first.tokens + server.tokens)
+    assert (second.complete, second.notes, second.tokens) == (True, (), billed)
+    assert server.batches.sizes == [4, 4]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("model", [MODEL, "anthropic/claude-sonnet-4-5", "google/gemini-2.5-flash"])
+def test_kills_with_a_batch_open_and_while_downloading_buy_nothing_twice(model, server, study):
+    settings = study | {"models": model, "limit": 3, "strategies": "plan_and_solve", "batch": QUICK}
+    for moment, batch in (("held", 0), ("downloadable", 1)):
+        victim = multiprocessing.get_context("fork").Process(target=sweep, kwargs=settings)
+        usual = getattr(server.batches, moment)
+
+        def kill(number, victim=victim, batch=batch, usual=usual):
+            if number == batch:
+                victim.kill()
+            return usual(number)
+
+        setattr(server.batches, moment, kill)
+        victim.start()
+        victim.join()
+        assert victim.exitcode == -signal.SIGKILL
+        setattr(server.batches, moment, usual)
+    moved = shutil.copytree(study["log_dir"], study["log_dir"].with_name("elsewhere"))
+    result = sweep(**settings | {"log_dir": moved}, quiet=True)
+    assert (result.complete, result.tokens, server.batches.sizes) == (True, server.tokens, [3, 3])
+
+
+def test_a_failed_download_is_tried_again_and_its_batch_is_in_the_total(server, buy):
+    settings = {"limit": 2, "strategies": ["zero_shot"], "batch": QUICK}
+    server.batches.downloadable = lambda number: False
+    first, billed = buy(**settings), server.tokens
+    assert "The finished batch 0 cannot be downloaded" in first.cells[0].problem
+    assert (first.tokens > 0, "Open: the batch 0" in first.notes[0]) == (True, True)
+    answers = [True, False]
+    server.batches.downloadable = lambda number: answers.pop()
+    second = buy(**settings)
+    assert (second.complete, second.tokens, server.batches.sizes) == (True, billed, [2])
+
+
+def test_a_batch_that_fails_as_a_whole_is_quoted_with_the_way_on(server, buy):
+    settings = {"limit": 2, "strategies": ["zero_shot"], "batch": QUICK}
+    server.batches.errors = [{"code": "token_limit_exceeded", "message": "Enqueued token limit"}]
+    [cell] = buy(**settings).cells
+    assert re.search("Enqueued token limit.*max_batches: 1", cell.problem)
+    server.batches.errors = None
+    assert buy(**settings).complete
 
 
 def test_a_refused_batch_ends_the_sweep_with_the_servers_words(server, buy):
@@ -91,6 +134,7 @@ def test_a_refused_batch_ends_the_sweep_with_the_servers_words(server, buy):
     assert "No batches today. (HTTP 401)" in cell.problem
 
 
-def test_a_provider_without_batches_is_refused(buy):
+@pytest.mark.parametrize("model", ["openrouter/a/b", "anthropic/bedrock/c", "google/vertex/g"])
+def test_a_provider_without_batches_is_refused(model, buy):
     with pytest.raises(InputError, match="has no batch API"):
-        buy(models=["openrouter/a/b"], batch=True)
+        buy(models=[model], batch=True)
