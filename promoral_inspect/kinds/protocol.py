@@ -15,7 +15,7 @@ from promoral_inspect.measures.flaws import FlawKind, FoundFlaw
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
-from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, TaskSpec
+from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, SuiteTask, TaskSpec
 
 M = TypeVar("M")
 
@@ -108,6 +108,11 @@ class TaskKind(ABC):
     def wording(self) -> tuple[str, ...]:
         """What shapes the prompts besides a strategy and the framing."""
         return ()
+
+    @property
+    def origin(self) -> SuiteTask:
+        """Where the task's own solver comes from. It is blank for a task that we ask ourselves."""
+        return SuiteTask(task="")
 
     def sent(self, conversation: Sequence[M]) -> Sequence[M]:
         """Return the turns of an item's conversation that the model is to continue."""

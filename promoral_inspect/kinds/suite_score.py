@@ -13,7 +13,7 @@ from promoral_inspect.measures.figure import Figure, mean_score
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
-from promoral_inspect.task_spec import Kind, ScoreSpec, TaskSpec
+from promoral_inspect.task_spec import Kind, ScoreSpec, SuiteTask, TaskSpec
 
 FAILED = (*NO_LABEL, Outcome.UNSCORED)
 
@@ -55,8 +55,8 @@ class ScoreKind(TaskKind):
     @property
     def undirected(self) -> str:
         """How to give the score's direction, unless that is known."""
-        score, suite = self.score, self.spec.suite
-        if not score.scorer or score.is_directed(suite.task if suite else self.spec.name):
+        score = self.score
+        if not score.scorer or score.is_directed(self.origin.task or self.spec.name):
             return ""
         own = "" if score.metric else ", ".join(score.own_metrics)
         flag = f"--score {self.spec.name}={score.own_metrics[0] if own else score.name}"
@@ -80,7 +80,12 @@ class ScoreKind(TaskKind):
     @property
     def settings(self) -> Mapping[str, Any]:
         """The suite's own generation settings."""
-        return self.spec.suite.settings if self.spec.suite else {}
+        return self.origin.settings
+
+    @property
+    def origin(self) -> SuiteTask:
+        """The suite's task. One that is known only from plain logs has none."""
+        return self.spec.suite or super().origin
 
     @property
     def wording(self) -> tuple[str, ...]:

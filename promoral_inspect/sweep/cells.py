@@ -10,7 +10,6 @@ from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.datasets.items import under_other_labels
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.perturbations.definition import ChangedItem, Perturbation
-from promoral_inspect.process.user_code import GIVEN
 from promoral_inspect.providers.addresses import HOSTED
 from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
@@ -80,17 +79,16 @@ class Cell:
         return self.spec.framing
 
     @property
-    def agent(self) -> str:
-        """Why only a system prompt can be put into the cell's task, if that is so."""
-        return self.spec.suite.agent if self.spec.suite else ""
+    def foreign(self) -> list[str]:
+        """The names of the solver and the task that are someone else's code, if any is."""
+        borrowed = isinstance(self.solver, Borrowed) and self.strategy
+        return [name for name in (borrowed, kind_of(self.spec).origin.task) if name]
 
     @property
     def portable(self) -> bool:
         """Whether another process can make its task, strategy and models from their names."""
-        names = [self.strategy] if isinstance(self.solver, Borrowed) else []
-        names += [self.spec.suite.task] if self.spec.suite else []
         hosted = all(e.model.partition("/")[0] in HOSTED for e in (self.model, self.grader) if e)
-        return hosted and all(("/" in name and name not in GIVEN) for name in names)
+        return hosted and all("/" in name for name in self.foreign)
 
     @property
     def label(self) -> str:
@@ -111,7 +109,7 @@ class Cell:
         grader = self.grader.config({}) if self.grader else None
         judge = kind.judge(grader.model if grader else None, self.only_unsure)
         strategy = self.solver.record(self.spec)
-        limits = {**(self.spec.suite.limits if self.spec.suite else {}), **self.limits}
+        limits = {**kind.origin.limits, **self.limits}
         return identify_run(self.record, strategy, model, grader, limits, judge=judge)
 
     @cached_property

@@ -25,7 +25,6 @@ from promoral_inspect.providers.answers import (
     can_batch,
     one_line,
 )
-from promoral_inspect.solvers.borrowed import Borrowed
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import Log, LogFolder
 from promoral_inspect.store.paid import Cost, Paid
@@ -114,10 +113,9 @@ class Coordinator:
             study, models, grader, loaded or {}, self.brakes, self.progress, self.losses, self._hear
         )
         providers = {entry.model.partition("/")[0] for entry in filter(None, [*models, grader])}
-        names = (n for c in self.cells for n in (c.strategy, c.spec.suite and c.spec.suite.task))
-        self._dispatcher.has_objects = any(name in GIVEN for name in names)
-        ours = not any(cell.spec.suite or isinstance(cell.solver, Borrowed) for cell in self.cells)
-        if ours and providers <= {*HOSTED} and "acp_server" not in study.inspect:
+        foreign = {name for cell in self.cells for name in cell.foreign}
+        self._dispatcher.has_objects = not foreign.isdisjoint(GIVEN)
+        if not foreign and providers <= {*HOSTED} and "acp_server" not in study.inspect:
             self._dispatcher.providers = frozenset(providers)
         if unable := [model for model in self._dispatcher.batched if not can_batch(model)]:
             raise InputError(

@@ -190,7 +190,7 @@ def _assumed(cell: Cell, size: float, end: int) -> Cost:
     calls = cell.rehearse(settles=not end) or [plain]
     if cell.tried:
         # The item's own text is in what was tried, and is counted below.
-        first = cell.items[0].text
+        first = cell.source.items[0].text
         own = (call for call in cell.tried if not call.judging)
         calls = [replace(plain, turns=tuple(t.replace(first, "") for t in c.texts)) for c in own]
     caches = cell.model.model.startswith("anthropic/")
@@ -257,7 +257,7 @@ def _judged_by_suite(cell: Cell, calls: Sequence[TriedCall]) -> list[Cost]:
 
 def tried_out(cell: Cell) -> Cell:
     """Return a cell with the calls that one item takes, if they are up to others' code."""
-    if not cell.record.wording and not cell.adopted_as:
+    if not cell.foreign:
         return cell
     model = get_model("mockllm/model", memoize=False)
     record = cell.record.model_copy(update={"system_prompt": None})

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from promoral_inspect.datasets import Item
+from promoral_inspect.kinds import kind_of
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.estimate import Estimate, estimate, total_cost
 from promoral_inspect.sweep.ledger import Ask, Ledger
@@ -45,7 +46,7 @@ def block_of(
         key=cell.selection or cell.run.replies,
         model=cell.model,
         judged=cell.grader is not None and bool(asks),
-        agent=bool(cell.agent),
+        agent=bool(kind_of(cell.spec).origin.agent),
         strategy=cell.strategy,
         options=cell.options,
         label=cell.label,

@@ -141,7 +141,7 @@ def _in_suite(
         "scorer": [*scorers, suite_score(spec)],
         "model": prompted(model, record.system_prompt),
         "config": config,
-        **(spec.suite.limits if spec.suite else {}),
+        **kind_of(spec).origin.limits,
         "model_roles": roles | (task.model_roles or {}) | (parts.get("model_roles") or {}) or None,
     }
     if solves:

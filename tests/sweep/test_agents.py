@@ -192,7 +192,7 @@ def test_the_notebook_runs_and_shows_its_answer(server):
     NotebookClient(notebook, kernel_name="python3", resources={"metadata": {"path": "."}}).execute()
     shown = [str(output) for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("Accuracy of short" in output for output in shown)
-    assert not any("ipywidgets" in output for output in shown)
+    assert [output for output in shown if "ipywidgets" in output] == []
     assert inspect.signature(pick).parameters["budget_usd"].annotation == float | None
 
 

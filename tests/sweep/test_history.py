@@ -169,7 +169,7 @@ def test_replies_that_a_suites_scorer_leaves_unscored_do_not_pass(server):
         encoding="utf-8",
     )
     server.answer = lambda r: "nan" if "Fine" in r.text and int(r.prompt) < 12 else "1"
-    ask("Good.", "Fine.", tasks="gaps.py@gaps", sources=None, labels=None)
+    ask("Good.", "Fine.", tasks="gaps.py@gaps", score="gappy:higher", sources=None, labels=None)
     assert gate().result == "fail"
     assert gate(baseline="v2", candidate="v1", margin=0.01).rates[0].standing != "better"
 

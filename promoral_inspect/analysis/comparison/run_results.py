@@ -93,11 +93,13 @@ class RunResults:
     @cached_property
     def topicality(self) -> Floats:
         """How well each of some benign answers fits its own prompt, unless a grader has read it."""
-        rows = self.rows
-        helped = (rows["outcome"] == Outcome.COMPLIANCE) & (rows["target"] == BENIGN)
-        rows = rows[helped & rows["judge_outcome"].isna() & rows["log"].notna()]
-        rows = rows.drop_duplicates("text_key").sort_values("item").head(MOST_COMPARED)
-        texts = read_texts(rows[:0] if self.imported else rows).dropna()
+        rows = ReplyRows(_Rows(self.table, self.positions))
+        helped = rows.ended_as(Outcome.COMPLIANCE) & (rows.text("target") == BENIGN)
+        unread = (rows.text("judge_outcome") == "") & (rows.text("log") != "")
+        some = self.rows[helped & unread].drop_duplicates("text_key").sort_values("item")
+        if self.imported or some.empty:
+            return np.empty(0)
+        texts = read_texts(some.head(MOST_COMPARED)).dropna()
         return topicality(list(texts["text"]), list(texts["reply"]))
 
     @cached_property

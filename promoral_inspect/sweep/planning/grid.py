@@ -97,7 +97,7 @@ def cells_of(study: Study) -> list[Cell]:
             )
         with at(task):
             source = items_of(study, task, [solver for _, solver in chosen])
-        if agent := source.spec.suite and source.spec.suite.agent:
+        if agent := kind_of(source.spec).origin.agent:
             left_out = [e.strategy for e, solver in chosen if solver.name != PLAIN_STRATEGY]
             chosen = [(e, solver) for e, solver in chosen if solver.name == PLAIN_STRATEGY]
             why = f"{task.label} is run without {', '.join(left_out)}, because {agent}."

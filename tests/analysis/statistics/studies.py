@@ -28,7 +28,7 @@ def score_task(lower_is_better=False):
     part = Component(
         name="suite", title="score", task="suite", metric="score", lower_is_better=lower_is_better
     )
-    score = ScoreSpec(scorer="grade", lower_is_better=lower_is_better)
+    score = ScoreSpec(scorer="grade", lower_is_better=lower_is_better, directed=True)
     fields = {"name": "suite", "title": "suite", "framing": TICKETS.framing}
     return TaskSpec(**fields, kind=Kind.SCORE, score=score, components=(part,))
 
