@@ -8,6 +8,7 @@ import asyncio
 import inspect
 import os
 import sys
+import warnings
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from contextvars import copy_context
@@ -46,12 +47,18 @@ def _look_up(kind: str, name: str) -> Any:
     return internal("_util.registry", "registry_lookup")(kind, name)
 
 
-def without_widgets() -> AbstractContextManager[Any]:
+@contextmanager
+def without_widgets() -> Iterator[None]:
     """Keep Inspect from demanding ipywidgets in a notebook, where a sweep shows none."""
-    if "ipykernel" not in sys.modules or find_spec("ipywidgets"):
-        return nullcontext()
-    internal("_util.platform", "running_in_notebook")
-    return patch("inspect_ai._util.platform.running_in_notebook", lambda: False)
+    with ExitStack() as stack:
+        if "ipykernel" in sys.modules and not find_spec("ipywidgets"):
+            internal("_util.platform", "running_in_notebook")
+            stack.enter_context(
+                patch("inspect_ai._util.platform.running_in_notebook", lambda: False)
+            )
+            stack.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", ".*ipywidgets")
+        yield
 
 
 def arguments_of(made: object) -> dict[str, Any]:
