@@ -21,6 +21,7 @@ from typing import Any, cast
 from unittest.mock import patch
 
 from inspect_ai import Task, util
+from inspect_ai.log import EvalSample
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Metric, Scorer, scorer
 from inspect_ai.solver import Plan, Solver
@@ -247,6 +248,7 @@ def without_waste(providers: Collection[str] | None) -> Iterator[None]:
         ),
     }
     if providers is not None:
+        changes["_eval.task.run.condense_sample"] = _unless_plain
         changes["_util.entrypoints.entry_points"] = lambda find: (
             lambda **group: [point for point in find(**group) if point.name != "inspect_evals"]
         )
@@ -270,6 +272,18 @@ def without_waste(providers: Collection[str] | None) -> Iterator[None]:
                 patch("inspect_ai._util.entrypoints._inspect_ai_eps_loaded_all", loaded)
             )
         yield
+
+
+def _unless_plain(condense: Callable[..., EvalSample]) -> Callable[..., EvalSample]:
+    """Pooling the texts of a sample with one call takes an eighth of its time, and saves little."""
+
+    def condensed(sample: EvalSample, *args: Any, **kwargs: Any) -> EvalSample:
+        one_call = sum(event.event == "model" for event in sample.events) == 1
+        # A text that looks like one of Inspect's references has to be escaped.
+        plain = one_call and not any("://" in turn.model_dump_json() for turn in sample.messages)
+        return sample if plain and not sample.error else condense(sample, *args, **kwargs)
+
+    return condensed
 
 
 def _without_editors(stack: ExitStack) -> None:

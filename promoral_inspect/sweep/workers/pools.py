@@ -24,12 +24,6 @@ from promoral_inspect.sweep.workers.protocol import (
 from promoral_inspect.sweep.workers.worker import run_worker
 
 WAIT_FOR_WORKERS = 60
-# By default, glibc maps fresh memory and thread stacks to compress each entry of a log.
-ALLOCATOR = {
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "GLIBC_TUNABLES": f"glibc.pthread.stack_cache_size={2**28}",
-}
 
 
 def usable_cores() -> int:
@@ -66,7 +60,6 @@ class LocalPool:
                 [sys.executable, "-m", "promoral_inspect.sweep.workers.process"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | ALLOCATOR,
                 start_new_session=True,
             )
             assert process.stdin
