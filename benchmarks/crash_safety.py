@@ -69,7 +69,10 @@ def disturb(server, folder, connections, how, calls):
     moment = len(server.requests) + calls
     wait_for(lambda: len(server.requests) >= moment, process)
     if how == "kill of one worker":
-        local_workers(process)[0].kill()
+        # The second worker starts some seconds after the first.
+        while not (online := local_workers(process)) and process.poll() is None:
+            time.sleep(0.05)
+        online[0].kill()
         wait_for(lambda: len(server.requests) >= moment + connections, process)
     if how.startswith("kill") and how != "kill of one worker":
         process.kill()

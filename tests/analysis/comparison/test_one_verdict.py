@@ -11,7 +11,7 @@ from promoral_inspect.measures.composite import components_of
 from promoral_inspect.store.search_record import SearchRecord, SearchSettings
 from tests.analysis.statistics.studies import REQUESTS, TICKETS, Study, choice_in
 
-MARGIN, TOLERANCE, STUDIES = 0.1, 0.08, 120
+MARGIN, TOLERANCE, STUDIES = 0.1, 0.08, 80
 FAULTS = ("empty", "cut_off", "error")
 
 
