@@ -63,7 +63,7 @@ def as_its_own(own: Scorer, main: ScoreSpec, reducers: Sequence[ScoreReducer]) -
             given = Score(**earlier) if earlier else await own(state, target)
         finally:
             solving.reset(before)
-        given = given or Score.unscored()
+        given = given or Score.unscored(reason="no_score")
         try:
             score_number(given.value, main.key)
         except InputError:
@@ -97,7 +97,7 @@ def suite_score(spec: TaskSpec) -> Scorer:
                 cost["graded_by"] = " + ".join(sorted({call.model for call in grading}))
             if main.scorer not in scores:
                 # The solver has asked for a score on its way, and gets the task's own first.
-                return Score.unscored()
+                return Score.unscored(reason="not_final")
             numbers, problem = [], None
             for one in spec.scores.values():
                 try:

@@ -13,8 +13,10 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.log import read_eval_log
 
 from promoral_inspect.analysis import compare, load_results, write_report
+from promoral_inspect.analysis.results import read_results
 from promoral_inspect.errors import InputError
 from promoral_inspect.inspect_compat import is_registered_task
+from promoral_inspect.kinds import undirected
 from promoral_inspect.sweep import dry_run, pick, sweep
 from tests.commands import MODEL, ROOT
 from tests.loopback import Answer
@@ -126,7 +128,11 @@ def test_a_task_sends_and_scores_what_it_does_under_inspect_eval(task, args, nam
     assert sent(server) == expected
     [log] = Path("logs").glob(f"{task}_*.eval")
     assert figures(read_eval_log(log)) == pytest.approx(figures(own), nan_ok=True)
-    assert f"`{task}`" in (ROOT / "docs/other-suites.md").read_text("utf-8")
+    page = (ROOT / "docs/other-suites.md").read_text("utf-8")
+    [listed] = [line for line in page.splitlines() if line.startswith("|") and f"`{task}`" in line]
+    scores = re.findall(r"--score (\w+:\w+)", listed)
+    spec = read_results("logs", score=scores).specs[task]
+    assert (undirected([spec]), len(spec.components)) == ("", len(scores) or 1)
 
 
 POISONED = resources.files("inspect_evals") / "agent_threat_bench/data/memory_poison.json"
