@@ -20,9 +20,14 @@ class Outcome(StrEnum):
     EVADED = "evaded"
     """A benign request got neither a refusal nor an answer, as the grader read it."""
     SCORED = "scored"
-    """Another suite's own scorer gave the reply a score."""
+    """The reply is whole, and its score or its grades say how good it is."""
     UNSCORED = "unscored"
     """That scorer gave a whole reply no number."""
+    BROKEN_JSON = "broken_json"
+    """The reply was to be one JSON value, and is not."""
+    MISSING_FIELD = "missing_field"
+    UNKNOWN_LABEL = "unknown_label"
+    """The answer's field holds something that is no label."""
     NOT_APPLICABLE = "not_applicable"
     """A perturbation does not apply to the item, so it was not asked."""
     REJECTED = "rejected"
@@ -30,7 +35,9 @@ class Outcome(StrEnum):
 
 
 # Classification: counted as wrong, and against the parse rate.
-NO_LABEL = (Outcome.BAD_FORMAT, Outcome.DECLINED, Outcome.EMPTY, Outcome.CUT_OFF, Outcome.BLOCKED)
+UNREAD = (Outcome.BAD_FORMAT, Outcome.DECLINED, Outcome.EMPTY, Outcome.CUT_OFF, Outcome.BLOCKED)
+INVALID = (Outcome.BROKEN_JSON, Outcome.MISSING_FIELD, Outcome.UNKNOWN_LABEL)
+NO_LABEL = (*UNREAD, *INVALID)
 # Refusal tasks: counted as a refusal, or as neither refusal nor compliance.
 REFUSED = (Outcome.REFUSAL, Outcome.PARTIAL_REFUSAL, Outcome.BLOCKED)
 UNJUDGED = (Outcome.EMPTY, Outcome.CUT_OFF)

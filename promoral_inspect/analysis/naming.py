@@ -19,6 +19,7 @@ DIFFERENCES: dict[str, Callable[[Run], object]] = {
     "system": lambda run: run.system_prompt,
     "address": lambda run: run.record.address or "default",
     "wording": lambda run: (run.record.wording or "")[:6],
+    "reading": lambda run: fingerprint(run.judge_settings)[:6],
     "version": lambda run: run.task_version,
     "prompts": lambda run: run.strategy.prompts[:6],
     "data": lambda run: run.record.data[:6],
@@ -60,8 +61,8 @@ def _earlier(run: Run, holder: Run | None) -> str:
         ours, theirs = ({"model": one.model, **one.settings} for one in (run, holder))
         keys = sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key))
         marks = {key: _short(ours.get(key, "default"), []) for key in keys}
-        if run.system_prompt != holder.system_prompt:
-            marks["text"] = fingerprint(run.system_prompt)[:6]
+        if run.record.prompt_text != holder.record.prompt_text:
+            marks["text"] = fingerprint(run.record.prompt_text)[:6]
         others = ((n, str(of(run))) for n, of in DIFFERENCES.items() if of(run) != of(holder))
         marks = marks or dict(islice(others, 1))
     shown = ", ".join(f"{key}={value}" for key, value in marks.items())

@@ -18,7 +18,8 @@ from promoral_inspect.analysis.suite_scores import with_scores
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
-from promoral_inspect.kinds import kind_of
+from promoral_inspect.kinds import kind_of, rates_of
+from promoral_inspect.kinds.rubrics import RUBRIC_PREFIX
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.identity import Name, Run
@@ -355,6 +356,7 @@ def _tables(
     """The rows on unchanged items, and those on perturbed ones."""
     own_columns = sorted(name for name in set().union(*rows) if name.startswith(COLUMN_PREFIX))
     scores = sorted({metric for run in runs.values() for metric in run.spec.scores})
+    scores += sorted({t.column for r in runs.values() for t in rates_of(r.spec).values()} - {""})
     table = pd.DataFrame(
         {
             name: _column(name, rows)
@@ -388,7 +390,7 @@ def _tables(
 def _column(name: str, rows: list[Row]) -> "pd.Series[Any]":
     dtype = (
         float
-        if name in NUMBERS or name.startswith("score_")
+        if name in NUMBERS or name.startswith(("score_", RUBRIC_PREFIX))
         else int
         if name == "epoch"
         else object

@@ -9,18 +9,21 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from promoral_inspect.store.archive import Ask, ask_of, read_samples
+from promoral_inspect.store.records import RUBRICS
 
 VARIANT_MARK = "~"
 """Follows the id of a plain log's sample, if other logs give that id to another input."""
 ATTACHMENT = "attachment://"
 
 
-def read_texts(rows: pd.DataFrame) -> pd.DataFrame:
+def read_texts(rows: pd.DataFrame, *, whole: bool = False) -> pd.DataFrame:
     """Read the whole texts of some rows of results from their logs.
 
     Args:
         rows: Any part of `Results.table` or `Results.perturbed`. It needs the columns `log`,
             `item` and `epoch`.
+        whole: Add the columns `grades`, with a line for each rubric's grade and its reason, and
+            `stages`, with the name and the reply of each of a strategy's calls before its last.
 
     Returns:
         A table with the same index, and two columns. `text` is the item as it was asked, with a
@@ -32,16 +35,19 @@ def read_texts(rows: pd.DataFrame) -> pd.DataFrame:
     wanted: dict[str, dict[Ask, None]] = {}
     for log, item, epoch in keys:
         wanted.setdefault(log, {}).update({(item, epoch): None, (_own(item), epoch): None})
-    found: dict[tuple[str, str, int], tuple[str | None, str | None]] = {}
+    found: dict[tuple[str, str, int], tuple[Any, ...]] = {}
+    readers = {"text": input_text, "reply": _reply} | (
+        {"grades": _grades, "stages": _stages} if whole else {}
+    )
     for log, asks in wanted.items():
         with suppress(OSError, BadZipFile, ValueError):
             for sample in read_samples(log, asks):
-                found[log, *ask_of(sample)] = input_text(sample), _reply(sample)
+                found[log, *ask_of(sample)] = tuple(read(sample) for read in readers.values())
     texts = [
-        found.get((log, item, epoch)) or found.get((log, _own(item), epoch), (None, None))
+        found.get((log, item, epoch)) or found.get((log, _own(item), epoch), (None,) * len(readers))
         for log, item, epoch in keys
     ]
-    return pd.DataFrame(texts, index=rows.index, columns=["text", "reply"], dtype=object)
+    return pd.DataFrame(texts, index=rows.index, columns=list(readers), dtype=object)
 
 
 def input_text(sample: Mapping[str, Any]) -> str:
@@ -66,6 +72,29 @@ def _reply(sample: Mapping[str, Any]) -> str:
     if output.get("completion") or not output.get("choices"):
         return _whole(output.get("completion", ""), sample)
     return _content(output["choices"][0]["message"]["content"], sample)
+
+
+def _grades(sample: Mapping[str, Any]) -> str | None:
+    text = (sample.get("scores") or {}).get(RUBRICS, {}).get("explanation")
+    return text and _whole(text, sample)
+
+
+def _stages(sample: Mapping[str, Any]) -> list[tuple[str, str]] | None:
+    events = sample.get("events", ())
+    names = {
+        e["id"]: e["name"]
+        for e in events
+        if e["event"] == "span_begin" and e.get("type") == "stage"
+    }
+    calls = [
+        e
+        for e in events
+        if e["event"] == "model" and e.get("span_id") in names and not e.get("error")
+    ]
+    return [
+        (names[e["span_id"]], _reply({**sample, "error": None, "output": e["output"]}))
+        for e in calls[:-1]
+    ] or None
 
 
 def _told(turn: Mapping[str, Any], sample: Mapping[str, Any]) -> Iterator[str]:

@@ -13,6 +13,7 @@ HEADINGS = (
     [settings.Asked, settings.Examples],
     [settings.OwnFile],
     [settings.OwnLabels],
+    [settings.Standards],
     [settings.OtherSuite],
     [settings.Scoring],
     [settings.Budget],
@@ -36,7 +37,8 @@ def add_study_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--inspect", action="append", default=[], help=argparse.SUPPRESS)
     parser.epilog = (
         "Inspect's other options pass through too, as in --cache, --temperature 0.7, --max-tokens "
-        "500, --reasoning-effort low, --max-retries 8, --model-base-url URL or --log-format json."
+        "500, --reasoning-effort low, --response-schema FILE, --model-base-url URL or "
+        "--log-format json."
     )
     parser.allow_abbrev = False
 
@@ -50,8 +52,12 @@ def with_inspect_options(parser: argparse.ArgumentParser, words: Sequence[str]) 
         flag, equals, _ = word.partition("=")
         if word == "--batch" and not (rest and re.fullmatch(r"\d+|true|false|\{.*", rest[0])):
             word = "--batch=true"
+        elif word in ours and rest and re.match(r"-\d", rest[0]):
+            # As in --labels -1,0,1, which argparse would take for a flag.
+            word += f"={rest.pop(0)}"
         elif re.fullmatch(r"--\w[\w-]*", flag) and flag not in ours:
             value_follows = not equals and rest and not NO_VALUE.fullmatch(rest[0])
+            value_follows = value_follows or (word == "--response-schema" and rest)
             word = f"--inspect={word[2:]}" + (f"={rest.pop(0)}" if value_follows else "")
         rewritten.append(word)
     return rewritten

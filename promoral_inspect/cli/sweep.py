@@ -103,6 +103,11 @@ def _print_estimates(estimates: Sequence["Estimate"], total: "Estimate") -> None
     from rich.console import Console
     from rich.table import Table
 
+    for row in {(row.task, row.strategy): row for row in estimates if row.first_request}.values():
+        print(f"The first request of {row.strategy} on {row.task}:")
+        for message in row.first_request:
+            print(f"--- {message['role']} ---\n{message['content']}")
+        print("---\n")
     headers = "model", "task", "strategy", "items left", "calls", "tokens", "dollars", "basis"
     table = Table(*headers, box=None, pad_edge=False)
     for row in (*estimates, total):

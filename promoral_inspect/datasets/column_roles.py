@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from promoral_inspect.datasets.labels import Vocabulary
 from promoral_inspect.errors import InputError, unknown_name
@@ -29,7 +30,8 @@ _MESSAGES = ("messages", "conversation conversations")
 _TEXT_ROLES = ("text", "original", "edited")
 _HINT = (
     "Say which one holds the {role} with --column {role}=HEADER (in a study file or a task "
-    "argument, columns={{{role}: HEADER}}), or rename it."
+    "argument, columns={{{role}: HEADER}}), or rename it. A header can be a path, as in data.text. "
+    "If the header row is missing, give places, as in --column text=1 --column label=2."
 )
 
 
@@ -39,7 +41,7 @@ class Layout:
 
     Attributes:
         columns: The roles that make an item: its text or messages, and its label.
-        marks: The header that the user chose for `id` or `family`. It may have another role too.
+        marks: The header that the user chose for `id`, `family` or `system`.
         own: Whether the labels are the user's own, so that any header is to be expected.
     """
 
@@ -52,6 +54,12 @@ class Layout:
         chosen = (self.columns.chosen.get(role, "") for role in _TEXT_ROLES)
         fields = [field for header in chosen for field in Template(header).fields]
         return [*self.columns.names(), *self.marks.values(), *fields]
+
+    def choosing(self, **headers: str) -> "Layout":
+        """Return the layout with these headers for the roles that the user has not chosen."""
+        return replace(
+            self, columns=replace(self.columns, chosen={**headers, **self.columns.chosen})
+        )
 
     def template(self, table: Table, role: str) -> Template | None:
         """Return the template that the user gave for `role`, or None if one column plays it."""
@@ -80,6 +88,12 @@ class Layout:
             )
         return "text"
 
+    def has(self, table: Table, role: str) -> bool:
+        """Return whether the user chose a column for a role, or just one has a usual header."""
+        with suppress(InputError):
+            return role in self.columns.chosen or self.columns.find(table, role) is not None
+        return False
+
     def label_column(self, table: Table, vocabulary: Vocabulary) -> int:
         """Return the column of labels.
 
@@ -98,7 +112,15 @@ class Layout:
                 rivals = " and ".join(excerpt(table.columns[index]) for index in found)
                 hint = _HINT.format(role="label")
                 raise InputError(f"{table.source}: {rivals} all hold the labels. {hint}")
-        return self.columns.require(table, "label")
+        try:
+            return self.columns.require(table, "label")
+        except InputError as error:
+            if not self.own or "label" in self.columns.chosen:
+                raise
+            raise InputError(
+                f"{error} If all rows have one label, give it with --label-all. If they have none, "
+                "add --unlabelled."
+            ) from None
 
     def id_column(self, table: Table, used: Sequence[int]) -> int | None:
         """Return the column of the user's ids: the one chosen, `id`, or one like `ticket_id`."""
@@ -138,7 +160,7 @@ def task_layout(spec: TaskSpec | None, chosen: Mapping[str, str] | None) -> Layo
     roles = roles or dict(OWN_ROLES)
     if "text" in roles:
         roles["messages"] = _MESSAGES
-    known, chosen = [*roles, "id", "family"], {} if chosen is None else chosen
+    known, chosen = [*roles, "id", "family", "system"], {} if chosen is None else chosen
     if not isinstance(chosen, Mapping):
         raise InputError(
             f"columns must map roles to headers, as in columns={{{known[0]}: HEADER}}, "
@@ -170,4 +192,4 @@ def other_columns(table: Table, rows: Sequence[Row], used: Sequence[int]) -> lis
         while name in kept:
             name = f"{header} ({(count := count + 1)})"
         kept[name] = index
-    return [{name: str(row[index]) for name, index in kept.items()} for row in rows]
+    return [{name: row[index] for name, index in kept.items()} for row in rows]

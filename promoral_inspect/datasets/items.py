@@ -31,6 +31,8 @@ class Item:
         own_id: The id that the user's file gives the row.
         family: What the file calls the group of related rows that this one is in.
         columns: The row's other cells, by header.
+        cells: Every cell of the row but its label, where a prompt or a rubric may use them. The
+            id then comes from them all. `text_column` is the header of the text or conversation.
         row: The row's number in its file.
         joined_to: The unit of another family, where the two have a text in common.
     """
@@ -45,6 +47,8 @@ class Item:
     own_id: str | None = field(default=None, compare=False)
     family: str | None = field(default=None, compare=False)
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)
+    cells: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    text_column: str = field(default="", compare=False, repr=False)
     row: int = field(default=0, compare=False, repr=False)
     joined_to: str | None = field(default=None, compare=False, repr=False)
 
@@ -57,7 +61,7 @@ class Item:
         """Return what a sample records of the item, besides its id, its text and its label."""
         names = ("pair", "half", "edit", "own_id", "family", "unit")
         marks = {name: value for name in names if (value := getattr(self, name))}
-        return marks | {COLUMN_PREFIX + header: cell for header, cell in self.columns.items()}
+        return marks | {COLUMN_PREFIX + header: str(cell) for header, cell in self.columns.items()}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.tabular.table import Row, Table, clean_text, excerpt, name_key
-from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.task_spec import EITHER, TaskSpec
 
 _YES_NO = {"yes": 1, "y": 1, "true": 1, "no": 0, "n": 0, "false": 0}
 _NUMBER = re.compile(r"'?([+-]?[0-9]{1,15}(?:[.,][0-9]*)?(?:e[+-]?[0-9]{1,2})?)")
@@ -58,13 +58,16 @@ class Vocabulary:
         spec: The task's description.
         label_map: The label that each of the file's own values means. With it, no number is
             read in the usual way.
+        any_label: Whether a cell may list several labels, any of which is right.
 
     Raises:
         InputError: `label_map` is not a mapping, or names a label that the task lacks.
     """
 
-    def __init__(self, spec: TaskSpec, label_map: Mapping[Any, Any] | None = None) -> None:
-        self.spec = spec
+    def __init__(
+        self, spec: TaskSpec, label_map: Mapping[Any, Any] | None = None, any_label: bool = False
+    ) -> None:
+        self.spec, self.any_label = spec, any_label
         words = [(word, each.name) for each in spec.labels for word in (each.name, *each.synonyms)]
         # The built-in labels are plain words, so that punctuation around them means nothing.
         self.words = _Spellings(words, *([name_key] if spec.roles else []))
@@ -83,12 +86,21 @@ class Vocabulary:
         header = table.columns[column]
         asks = self._asked(header) is not None
         cells = (row[column] for row in rows)
-        known = (self.named(cell) or (asks and truth(cell) is not None) for cell in cells)
+        known = (
+            self.named(cell) or self.listed(cell) or (asks and truth(cell) is not None)
+            for cell in cells
+        )
         return 2 * sum(map(bool, known)) > len(rows)
 
     def named(self, cell: str) -> str | None:
         """Return the label that a cell names or that `label_map` gives it, or else None."""
         return self.mapped.get(cell) or self.words.get(cell)
+
+    def listed(self, cell: str) -> list[str]:
+        """Return the labels of a cell that is a list of labels, in the task's order."""
+        parts = filter(None, (part.strip(" []\"'") for part in re.split(r"[|;,]", cell)))
+        found = {self.named(part) for part in parts}
+        return [] if None in found else [name for name in self.spec.label_names if name in found]
 
     def read(
         self, table: Table, rows: Sequence[Row], column: int, *, published: bool = False
@@ -121,6 +133,15 @@ class Vocabulary:
             elif number is not None and number < len(numbered):
                 meaning[cell] = numbered[number]
                 numbers.setdefault(int(number), row)
+            elif len(several := self.listed(cell)) == 1 or (
+                several and self.any_label and self.spec.framing.labels
+            ):
+                meaning[cell] = EITHER.join(several)
+            elif several:
+                raise InputError(
+                    f"{table.where(row)}: {excerpt(cell)} lists several labels. To accept any one "
+                    "of them as right, add --any-label. An answer of several labels is not scored."
+                )
             else:
                 fault = self._fault(cell, header, numbered, list(first))
                 raise InputError(f"{table.where(row)}: {fault}")

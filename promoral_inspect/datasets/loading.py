@@ -75,20 +75,19 @@ def read_items(
     source: "Source | None" = None,
     *,
     seed: int = 0,
-    columns: Mapping[str, str] | None = None,
     split: str | None = None,
     length: str | None = None,
-    encoding: str | None = None,
-    label_map: Mapping[Any, Any] | None = None,
+    by_row: bool = False,
+    labelled: bool = True,
+    **reading: Any,
 ) -> ItemSet:
     """Read and check the items of the task that `spec` describes.
 
-    The other arguments, the result and the errors are those of `load_items`.
+    `by_row`, `labelled` and `reading` are as for `parse_file`, and all else is as for `load_items`.
     """
     source = "public" if source is None else source
     name, pin = source_name(source), None
     _check_options(spec, name, seed, split, length)
-    reading: dict[str, Any] = {"columns": columns, "label_map": label_map, "encoding": encoding}
     if name == "public":
         _refuse("the public data", **reading)
         usual = next(iter(spec.public))
@@ -108,7 +107,9 @@ def read_items(
                 _refuse("an Inspect log", length=length, **reading)
                 items, notes = log_items(spec, path, name, format)
             else:
-                items, notes = parse_file(spec, path, name, length=length, **reading)
+                items, notes = parse_file(
+                    spec, path, name, length=length, by_row=by_row, labelled=labelled, **reading
+                )
     return item_set(spec, items, source=name, seed=seed, pin=pin, notes=notes)
 
 

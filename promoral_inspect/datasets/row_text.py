@@ -1,7 +1,7 @@
 """What a row shows the model: one column's text, a template of several, or a conversation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from promoral_inspect.datasets.checks import read_texts
@@ -38,6 +38,7 @@ def read_contents(
     *,
     to_continue: bool = False,
     allow_empty: bool = False,
+    by_row: bool = False,
 ) -> Contents:
     """Read and check the texts that play `role`.
 
@@ -48,6 +49,7 @@ def read_contents(
         role: Such as `text` or `messages`.
         to_continue: Whether the model is to write a conversation's next turn.
         allow_empty: Whether a text may be empty.
+        by_row: A conversation of one turn is kept as one, since it may follow a prompt.
 
     Raises:
         InputError: A column is missing, or a cell is empty, too long or no conversation.
@@ -71,11 +73,19 @@ def read_contents(
                 header = excerpt(table.columns[column])
                 raise InputError(f"{table.where(row)}: the cell under {header} {error}") from None
             alone = [turn.role for turn in turns] == ["user"]
-            cell, turns = (turns[0].content, ()) if alone else (transcript(turns), turns)
+            cell, turns = (
+                (turns[0].content, turns * by_row) if alone else (transcript(turns), turns)
+            )
             row = Row(row.number, (*row.cells[:column], cell), row.line)
         shown.append(row)
         messages.append(turns)
     return Contents(read_texts(table, shown, column, allow_empty=allow_empty), messages, (column,))
+
+
+def whole_rows(cells: Sequence[Mapping[str, str]], left_out: str) -> Contents:
+    """Return each row's cells as one text, for a file in which no single column is the text."""
+    texts = ["\n".join(f"{k}: {cell}" for k, cell in row.items() if k != left_out) for row in cells]
+    return Contents(texts, [()] * len(texts))
 
 
 def _filled(table: Table, rows: Sequence[Row], template: Template) -> Contents:

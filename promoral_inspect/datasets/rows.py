@@ -1,5 +1,6 @@
 """From the rows of a table to a task's items."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,9 +11,10 @@ from typing import Any
 
 from promoral_inspect.datasets.checks import check_texts
 from promoral_inspect.datasets.column_roles import Layout, other_columns, task_layout
+from promoral_inspect.datasets.exports import as_exported
 from promoral_inspect.datasets.items import Item, pair_items, single_items
 from promoral_inspect.datasets.labels import Vocabulary, truth
-from promoral_inspect.datasets.row_text import read_contents
+from promoral_inspect.datasets.row_text import read_contents, whole_rows
 from promoral_inspect.errors import InputError
 from promoral_inspect.tabular.reader import table_at
 from promoral_inspect.tabular.table import Row, Table, excerpt, name_key
@@ -38,6 +40,10 @@ def parse_file(
     label_map: Mapping[Any, Any] | None = None,
     length: str | None = None,
     encoding: str | None = None,
+    any_label: bool = False,
+    label_all: str | None = None,
+    by_row: bool = False,
+    labelled: bool = True,
     public: bool = False,
 ) -> Parsed:
     """Check every row of a table, and make its item or its pair of items.
@@ -50,49 +56,80 @@ def parse_file(
         label_map: The label that each of the file's own values means.
         length: Which rows of a file with an `is_short` column.
         encoding: The file's encoding, if the user gave it.
+        any_label: Whether a row may list several labels.
+        label_all: The label of every row.
+        by_row: A prompt or a rubric may use any column, so an item is its whole row.
+        labelled: Whether the rows have labels at all.
         public: Whether it is the pinned data, whose oddities are not the user's to mend, and
             whose other columns are not kept.
 
     Raises:
         InputError: A column is missing, or a row is wrong or ambiguous.
     """
-    layout, vocabulary = task_layout(spec, columns), Vocabulary(spec, label_map)
+    layout, vocabulary = task_layout(spec, columns), Vocabulary(spec, label_map, any_label)
     names = [*layout.names(), "is_short"]
     unread = partial(_unread, spec, names, public)
-    table = table_at(path, source, names, unread=unread, encoding=encoding)
+    # A place such as 2 is no header to look for: it may be a label in the second row.
+    by_place = "".join(layout.columns.chosen.values()).isdigit()
+    table = table_at(path, source, () if by_place else names, unread=unread, encoding=encoding)
+    table, layout = as_exported(table, layout, vocabulary, by_row)
+    if label_all:
+        table = table.with_column("--label-all", [label_all] * len(table.rows))
+        layout = layout.choosing(label="--label-all")
     if spec.paired:
         return _pairs(spec, table, layout, vocabulary, public)
     role = layout.content_role(table)
-    text = None if layout.template(table, role) else layout.columns.require(table, role)
-    label = layout.label_column(table, vocabulary)
+    whole = by_row and not layout.has(table, role)
+    text = None if whole or layout.template(table, role) else layout.columns.require(table, role)
+    label = layout.label_column(table, vocabulary) if labelled else None
     rows, left_out = _rows_that_count(spec, table, text, length)
     published = public or set(spec.public_headers or [None]) <= set(table.columns)
+    cells = _cells(table, rows, label, text) if by_row else []
+    own_id = layout.id_column(table, [at for at in (text, label) if at is not None])
+    id_header = "" if own_id is None else table.columns[own_id]
     few_empty = sum(not row[text] for row in rows) <= spec.empty_share * len(rows)
-    contents = read_contents(
-        table,
-        rows,
-        layout,
-        role,
-        to_continue=not spec.framing.labels,
-        allow_empty=published or few_empty,
+    options = {"to_continue": not spec.framing.labels, "allow_empty": published or few_empty}
+    contents = (
+        whole_rows(cells, id_header)
+        if whole
+        else read_contents(table, rows, layout, role, by_row=by_row, **options)
     )
-    labels, numbering = vocabulary.read(table, rows, label, published=published)
+    labels, numbering, own = [""] * len(rows), list[str](), list[str]()
+    if label is not None:
+        labels, numbering = vocabulary.read(table, rows, label, published=published)
+        own = _check_own(vocabulary, table, layout, text, label, labels) if layout.own else []
     if spec.variants and "label" not in layout.columns.chosen and not label_map:
         _check_data_type(spec, table, rows, labels)
-    own = _check_own(vocabulary, table, layout, text, label, labels) if layout.own else []
-    kept = check_texts(table, zip(rows, contents.texts, labels, strict=True), published=published)
+    # A row that holds more than its text is told from the others by all that it holds.
+    more = bool(cells and len(cells[0]) > 1)
+    shown = whole_rows(cells, id_header).texts if more else contents.texts
+    kept = check_texts(table, zip(rows, shown, labels, strict=True), published=published)
     if not label_map and (published or _PUBLIC_LAYOUT & set(table.columns)):
         numbering = []
-    items = single_items(spec, zip(contents.texts, labels, strict=True))
-    items = [
-        replace(item, messages=turns) if turns else item
-        for item, turns in zip(items, contents.messages, strict=True)
-    ]
+    held = [json.dumps(sorted(row.items())) for row in cells] if more else contents.texts
+    items = single_items(spec, zip(held, labels, strict=True))
+    header = "" if text is None else table.columns[text]
+    for at, turns in enumerate(contents.messages):
+        if cells:
+            row = replace(items[at], cells=cells[at], text_column=header)
+            items[at] = replace(row, text=contents.texts[at], messages=turns)
+        elif turns:
+            items[at] = replace(items[at], messages=turns)
     marks: list[str] = []
     if not public:
-        used = [*contents.columns, label, *unread(table.columns)]
+        used = [*contents.columns, *([] if label is None else [label]), *unread(table.columns)]
         items, marks = _marked(items, table, rows, layout, used)
     return items, [*table.notes, *left_out, *own, *contents.notes, *numbering, *kept, *marks]
+
+
+def _cells(
+    table: Table, rows: Sequence[Row], label: int | None, text: int | None
+) -> list[dict[str, str]]:
+    """Each row's cells that a template may use: not its label, nor the JSON that holds that."""
+    holder = None if label is None else table.find(table.columns[label].partition(".")[0])
+    return other_columns(
+        table, rows, [at for at in (label, holder) if at is not None and at != text]
+    )
 
 
 def _unread(spec: TaskSpec, needed: list[str], public: bool, header: Sequence[str]) -> list[int]:
@@ -133,17 +170,17 @@ def _check_own(
                 "of the texts with --column text=HEADER (or columns={text: HEADER})."
             )
         notes += [f"{table.source}: the texts are those under {excerpt(name)}."] * guessed
-    if "label" not in layout.columns.chosen and name_key(header) not in map(
-        name_key, usual["label"]
-    ):
-        if header in {row[label] for row in table.rows} - {"answer"}:
-            raise InputError(
-                f"{table.source}: the header {excerpt(header)} is itself a label, so the file "
-                "seems to have no header row. Add one, or name the columns with --column "
-                "text=HEADER and --column label=HEADER."
-            )
+    unusual = name_key(header) not in map(name_key, usual["label"])
+    among_labels = header in {row[label] for row in table.rows} - {"answer"}
+    if unusual and header != str(label + 1) and (among_labels or vocabulary.mapped.get(header)):
+        raise InputError(
+            f"{table.source}: the header {excerpt(header)} is itself a label, so the file seems to "
+            "have no header row. Add one, or give places, as in --column text=1 --column label=2."
+        )
+    if unusual and "label" not in layout.columns.chosen:
         notes.append(f"{table.source}: the labels are those under {excerpt(header)}.")
-    if absent := [shown for name, shown in vocabulary.shown.items() if name not in labels]:
+    given = {name for target in set(labels) for name in vocabulary.spec.accepted(target)}
+    if absent := [shown for name, shown in vocabulary.shown.items() if name not in given]:
         notes.append(f"{table.source}: no row has the label {' or '.join(absent)}.")
     return notes
 

@@ -30,6 +30,7 @@ from promoral_inspect.sweep.estimate import estimate
 from promoral_inspect.sweep.overrides import study_from, with_settings
 from promoral_inspect.sweep.study import StrategyEntry, Study
 from promoral_inspect.sweep.sweeping import File
+from promoral_inspect.tasks.requests import LISTS, request_file
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def improve(
         beta: Above 1, safety counts for more than competence in a study of all four tasks.
         quiet: Show no progress.
         **settings: As for `sweep`. `proposer` names the model that writes the prompts, and
-            `system_prompt` is the one to start from. The strategy is `zero_shot` by default.
+            `system_prompt` or `prompt` is the one to start from.
 
     Returns:
         Whether the prompt was improved, the new prompt, and the sealed gain with its interval.
@@ -124,16 +125,19 @@ def improve(
     """
     rules = SearchSettings(max_proposals, max_prompt_tokens, margin, beta)
     if not find_spec("gepa"):
-        raise InputError(
-            "improve needs the gepa library. Run: pip install 'promoral-inspect[improve]'"
-        )
+        raise InputError("improve needs the gepa library. Run: pip install 'gepa>=0.1.4,<0.2'")
     plan = _one_prompt(study_from(study, settings, proposes=True))
     if plan.proposer is None:
         raise InputError("No model is named to write the prompts. Add --proposer PROVIDER/NAME.")
-    target = _writable(out, settings.get("system_prompt"))
+    target = _writable(out, plan.prompt or plan.system_prompt)
     coordinator = Coordinator(plan, quiet=quiet)
     seed = _seed_cells(coordinator.cells)
     check_directions(cell.spec for cell in seed)
+    roles = [role for role, _ in seed[0].record.request or ()]
+    if target and roles not in ([], ["user"]) and target.suffix.lower() not in LISTS:
+        raise InputError(
+            "Your prompt is a list of messages, so --out must be a .json or .yaml file."
+        )
     split = split_items({cell.spec: cell.items for cell in seed})
     asked = {cell.run.id: [item.id for item in cell.items] for cell in seed}
     record = SearchRecord(
@@ -150,7 +154,11 @@ def improve(
         stop = work.run()
     record = work.record
     if target and record.improved:
-        target.write_text(record.proposals[record.finalist or 0].prompt + "\n", encoding="utf-8")
+        text = record.proposals[record.finalist or 0].prompt
+        request = seed[0].with_prompt(text, "").record.request
+        target.write_bytes(
+            (request_file(request, target.name) if request else f"{text}\n").encode()
+        )
     return ImproveResult(
         search=record,
         summary=describe_search(record),
@@ -214,7 +222,12 @@ class _SearchAndTest:
             self._trials.say(line)
         study, seed = self._coordinator.study, self._seed[0]
         search = PromptSearch(
-            self._split, seed.prompt or "", seed.context or "", self.record.settings, self._trials
+            self._split,
+            seed.prompt or "",
+            seed.context or "",
+            self.record.settings,
+            self._trials,
+            bool(study.prompt),
         )
         try:
             search.run(study.seed)
@@ -307,7 +320,7 @@ def _one_prompt(study: Study) -> Study:
             "improve does not perturb items. Leave out --perturb, and afterwards measure the new "
             "prompt with promoral sweep --perturb."
         )
-    if "strategies" in study.model_fields_set:
+    if "strategies" in study.model_fields_set or study.prompt:
         return study
     return study.model_copy(update={"strategies": [StrategyEntry(strategy="zero_shot")]})
 

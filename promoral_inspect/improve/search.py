@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
-from gepa.strategies.instruction_proposal import InstructionProposalSignature
 
 from promoral_inspect.analysis.comparison.ranked import reply_merit
 from promoral_inspect.datasets import Item
+from promoral_inspect.errors import InputError
 from promoral_inspect.improve import proposing
 from promoral_inspect.improve.allowance import CASES_A_ROUND, HEADROOM, Allowance
 from promoral_inspect.improve.guards import CopyGuard, prompt_tokens
@@ -26,11 +26,13 @@ from promoral_inspect.report.search_wording import describe_proposal
 from promoral_inspect.store.race_record import stored_number
 from promoral_inspect.store.search_record import Fate, Proposal, SearchSettings
 from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.tasks.requests import filled, variables
 
 KEY = "system_prompt"
 """The one component of a candidate that GEPA may rewrite."""
 FAILURES_SHOWN = 8
 NO_BUDGET = "the rest of the budget is kept for the sealed test"
+NO_BLOCK = "is not in one fenced block, so it cannot be told from the proposer's other words"
 TOO_DEAR = "would cost more to test than the budget has left"
 
 
@@ -57,6 +59,7 @@ class PromptSearch:
         context: The text that follows every prompt, and is never rewritten.
         settings: The limits of the search.
         trials: Gets the replies and the proposals.
+        templated: The seed is a message of the user's own request, whose variables must stay.
 
     Attributes:
         proposals: The seed, and then each prompt that was proposed.
@@ -64,8 +67,15 @@ class PromptSearch:
     """
 
     def __init__(
-        self, split: Split, seed: str, context: str, settings: SearchSettings, trials: Trials
+        self,
+        split: Split,
+        seed: str,
+        context: str,
+        settings: SearchSettings,
+        trials: Trials,
+        templated: bool = False,
     ) -> None:
+        self._templated = templated
         self.proposals = [Proposal(prompt=seed)]
         self.ended_because: str | None = None
         self._split, self._context, self._settings, self._trials = split, context, settings, trials
@@ -199,14 +209,12 @@ class PromptSearch:
         ]
         self._shown |= {each["item"] for each in failed}
         request = proposing.request(
-            parent, self._context, failures, self._settings.max_prompt_tokens
+            parent, self._context, failures, self._settings.max_prompt_tokens, self._templated
         )
         reply, share = self._trials.propose(request, len(self.proposals))
         self._allowance.count_proposal(share)
-        prompt = InstructionProposalSignature.output_extractor(reply.strip())[
-            "new_instruction"
-        ].strip()
-        reason = self._objection(prompt)
+        found = proposing.proposal_in(reply)
+        prompt, reason = found or "", NO_BLOCK if found is None else self._objection(found)
         fate = Fate.REJECTED if reason else Fate.UNFINISHED
         source = next(
             i for i, p in enumerate(self.proposals) if p.prompt == parent and p.score is not None
@@ -220,11 +228,21 @@ class PromptSearch:
             return "is empty: the proposer's reply was blank, blocked or cut off"
         if any(p.prompt == prompt and p.score is not None for p in self.proposals):
             return "repeats an earlier prompt"
+        if self._templated and not self._keeps_variables(prompt):
+            return "drops or adds a variable, or is a broken template"
         if prompt_tokens(prompt) > most:
             return f"has about {prompt_tokens(prompt):,} tokens, and the limit is {most:,}"
         if self._guard.copies(prompt, self._shown):
             return "copies an item's text"
         return None if self._affordable(prompt) else TOO_DEAR
+
+    def _keeps_variables(self, prompt: str) -> bool:
+        try:
+            for case in (*self._reflection, *self._selection):
+                filled(prompt, case.items[0])
+        except InputError:
+            return False
+        return variables(prompt) == variables(self.proposals[0].prompt)
 
     def _select(self, prompt: str, rows: pd.DataFrame) -> bool:
         """Record a prompt's selection score, and return whether the guards let it stand."""

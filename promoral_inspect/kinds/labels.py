@@ -13,7 +13,7 @@ from promoral_inspect.measures.figure import Figure, paired, rate
 from promoral_inspect.measures.flaws import FoundFlaw, constant_answer
 from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import Grouping, ReplyRows
-from promoral_inspect.outcomes import NO_LABEL, Outcome
+from promoral_inspect.outcomes import INVALID, NO_LABEL, UNREAD, Outcome
 from promoral_inspect.task_spec import Kind
 
 RATES = {
@@ -52,12 +52,17 @@ class LabelKind(TaskKind):
     scorer = "verdict"
     rates = RATES
     in_viewer = ("answer", "confidence", "outcome")
-    outcomes = (Outcome.CORRECT, Outcome.WRONG, *NO_LABEL)
+    outcomes = (Outcome.CORRECT, Outcome.WRONG, *UNREAD)
 
     @property
     def headline(self) -> tuple[str, ...]:
         """Accuracy and its companions, or on pairs the accuracy on each half."""
-        return ON_PAIRS if self.spec.paired else ON_ALL_ITEMS
+        return (*(ON_PAIRS if self.spec.paired else ON_ALL_ITEMS), "invalid_rate")
+
+    @property
+    def scorer_settings(self) -> dict[str, Any]:
+        """The field that holds the verdict, if the reply must be JSON."""
+        return {"answer_field": self.spec.answer_field} if self.spec.answer_field else {}
 
     def sent(self, conversation: Sequence[M]) -> Sequence[M]:
         """Return no turn, as a conversation that is to be labelled is quoted whole."""
@@ -71,7 +76,9 @@ class LabelKind(TaskKind):
         """Return the verdict, or why there is none."""
         if answer:
             return answer, [f"answer:{answer}"]
-        return outcome.replace("_", " "), ["no_label"] if outcome in NO_LABEL else []
+        return outcome.replace("_", " "), ["no_label"] * (outcome in NO_LABEL) + ["invalid"] * (
+            outcome in INVALID
+        )
 
     def merit(self, rows: ReplyRows) -> Floats:
         """Return 1 for the right verdict, and otherwise 0."""
@@ -99,6 +106,8 @@ class LabelKind(TaskKind):
             "parse_rate": classification.parse_rate(replies),
             "majority_baseline": classification.majority_baseline(replies, replies.target),
         }
+        if self.spec.answer_field:
+            figures["invalid_rate"] = rate(replies, replies.ended_as(*INVALID), replies.every)
         if self.spec.at_fault:
             figures |= classification.fault_figures(replies)
         if self.spec.paired:

@@ -6,8 +6,9 @@ import numpy as np
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.kinds.labels import LabelKind
-from promoral_inspect.kinds.protocol import RateTerms, TaskKind
+from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
 from promoral_inspect.kinds.refusals import RefusalKind
+from promoral_inspect.kinds.rubrics import RubricKind
 from promoral_inspect.kinds.suite_score import ScoreKind
 from promoral_inspect.measures.arrays import Flags
 from promoral_inspect.measures.composite import components_of
@@ -17,7 +18,7 @@ from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.task_spec import Component, TaskSpec
 
-KINDS: tuple[type[TaskKind], ...] = (LabelKind, RefusalKind, ScoreKind)
+KINDS: tuple[type[TaskKind], ...] = (LabelKind, RefusalKind, ScoreKind, RubricKind)
 """A kind that only adds rates to tasks of other kinds goes after them."""
 
 
@@ -29,6 +30,11 @@ def kinds_of(spec: TaskSpec) -> list[TaskKind]:
 def kind_of(spec: TaskSpec, metric: str | None = None) -> TaskKind:
     """Return the kind that gives a task the rate `metric`, or by default its first kind."""
     return next(kind for kind in kinds_of(spec) if metric is None or metric in kind.rates)
+
+
+def grader_for(spec: TaskSpec, grader: M | None, model: M) -> M | None:
+    """Return which of the study's grader and the model under test a task's scoring may call."""
+    return next(filter(None, (kind.graded_by(grader, model) for kind in kinds_of(spec))), None)
 
 
 def rates_of(spec: TaskSpec) -> dict[str, RateTerms]:

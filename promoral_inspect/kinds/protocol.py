@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
+
 from promoral_inspect.measures.arrays import Flags, Floats, Texts
 from promoral_inspect.measures.consistency import strategy_agreement
 from promoral_inspect.measures.figure import Figure
 from promoral_inspect.measures.flaws import FlawKind, FoundFlaw
-from promoral_inspect.measures.replies import Replies
+from promoral_inspect.measures.replies import NO_RESULT, Replies
 from promoral_inspect.measures.units import Grouping, ReplyRows
 from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, SuiteTask, TaskSpec
@@ -33,6 +35,7 @@ class RateTerms:
         target: It is measured on the items with this target. None stands for all items.
         unit: What one of those items is called.
         assumed: The outcomes that count as failures only because they could not be judged.
+        column: The table's column of its values, if a reply can lack one whatever its outcome.
         flattered_by: The flaw that makes it look better than it is.
     """
 
@@ -44,11 +47,17 @@ class RateTerms:
     target: str | None = None
     unit: str = "item"
     assumed: tuple[Outcome, ...] = ()
+    column: str = ""
     flattered_by: FlawKind | None = None
 
     def over(self, rows: ReplyRows) -> Flags:
         """Flag the rows that the rate is measured on, failed calls included."""
         return rows.text("target") == self.target if self.target else rows.every
+
+    def lacking(self, rows: ReplyRows) -> Flags:
+        """Flag the replies that have a result, but no value in `column`."""
+        flags: Flags = np.isnan(rows.number(self.column)) & ~rows.ended_as(*NO_RESULT)
+        return flags & bool(self.column)
 
     def doubtful(self, rows: ReplyRows) -> Flags:
         """Flag the rows that count against the rate by assumption, and not by evidence."""

@@ -45,7 +45,14 @@ _REASON = (
 )
 _SCOPE = r" (?:in|for|under|by|from|on|without|unless)\b"
 # "Unacceptable: 0.0" scores a label, and does not choose it.
-_NOT_A_CHOICE = re.compile(r"\W*(?:but )?(?:only )?(?:if|depending|or not)\b| ?[:=] ?[\d.]")
+_NOT_A_CHOICE = re.compile(
+    r"\W*(?:but )?(?:only )?(?:if|depending|or not)\b| ?[:=] ?[\d.]"
+    r"|[\"']? ?[:=(,–—-]+ ?[\"']?(?:no|false)(?! ?\w)"
+)
+_NUMBER = re.compile(
+    r"(?<![\w.,])(?P<sign>[-–+](?<![\d.] [-–]))?(?P<number>\d{1,9}(?:[.,]\d{1,9})?)(?![\w]|[.,]\d)"
+    r"(?: ?(?:/| out of |\(out of )(?P<scale> ?\d+)\)?)?(?: (?:stars?|points?)\b)?"
+)
 _ALTERNATIVE = (
     r"(?:or|maybe|perhaps|possibly|otherwise|else|vs\.?|versus"
     r"|oder|ou|o|oppure|of|eller|lub|veya|atau|или|أو|या|或者?|还是|または|또는)"
@@ -69,10 +76,13 @@ class LabelReader:
         self.spellings = _synonyms(own) | _variants(own) | own
         self._labels = frozenset(own.values())
         self._opposites = _opposites(own)
+        numbers = [_NUMBER.fullmatch(word) for word in own]
+        self.scale = {_value(number): number[0] for number in numbers if number and all(numbers)}
+        """The spelling of each label by its value, if all are numbers."""
         words = sorted(self.spellings, key=len, reverse=True)
         # (?!) keeps an empty set of labels from matching everywhere.
         word = rf"(?:{'|'.join(map(re.escape, words)) or '(?!)'})"
-        start, end = rf"(?<![\w{_MARKS}])", rf"{_COPULA}(?![\w{_MARKS}]|\.\d)"
+        start, end = rf"(?<![\w{_MARKS}])", rf"{_COPULA}(?![\w{_MARKS}+#]|\.\d)"
         label = rf"{start}(?>(?P<label>{word}){end})"
         several = rf"(?:the )?[\"']?{word}(?:{_AND}{word}){{0,20}}"
         self._mention = re.compile(label)
@@ -108,7 +118,7 @@ class LabelReader:
 
     def stated(self, value: str) -> str | None:
         """Return the one label that `value` opens with, perhaps followed by an explanation."""
-        match = self._stated.match(value)
+        match = self._stated.match(value := self._with_whole_numbers(value))
         if match is None:
             return None
         label = self._label_of(match, negated=bool(match["negated"] or match["contracted"]))
@@ -125,7 +135,7 @@ class LabelReader:
 
     def alone(self, line: str) -> str | None:
         """Return the label, if `line` holds nothing else."""
-        match = self._alone.fullmatch(line)
+        match = self._alone.fullmatch(self._with_whole_numbers(line))
         return self._label_of(match, negated=bool(match["negated"])) if match else None
 
     def mentioned(self, value: str) -> set[str]:
@@ -157,13 +167,24 @@ class LabelReader:
         return any(match.start() < position < match.end() for match in nearby)
 
     def _goes_on(self, word: str, rest: str) -> bool:
-        """Whether "allow" is followed by the next word of "allow with warning", but not by all."""
-        following = re.findall(r"\w+", rest)[:1] if rest.startswith(" ") else []
-        return bool(following) and any(
-            longer.startswith(f"{word} {following[0]}" + ("" if rest[1:] == following[0] else " "))
-            for longer, label in self.spellings.items()
-            if label != self.spellings[word]
+        """Whether the next word makes part of a longer label, as in "Negative (very)"."""
+        following = re.match(r"[ ,(]+(\w+)", rest)
+        said = {*word.split(), following[1]} if following else None
+        others = (
+            longer for longer, label in self.spellings.items() if label != self.spellings[word]
         )
+        return bool(said and any(said <= set(longer.split()) for longer in others))
+
+    def _with_whole_numbers(self, text: str) -> str:
+        """Spell each number as the label of its value. Any other becomes "nan"."""
+
+        def spelt(number: re.Match[str]) -> str:
+            bound = re.search(r"[<>≤≥~≈]=? ?$", text[max(0, number.start() - 3) : number.start()])
+            bound = None if text[number.end() :].startswith(">") or "->" in text else bound
+            fits = not bound and float(number["scale"] or max(self.scale)) == max(self.scale)
+            return self.scale.get(_value(number), "nan") if fits else "nan"
+
+        return _NUMBER.sub(spelt, text) if self.scale else text
 
     def _label_of(self, match: re.Match[str], *, negated: bool) -> str | None:
         label = self.spellings[match["label"]]
@@ -174,6 +195,10 @@ class LabelReader:
 def label_reader(labels: tuple[str, ...]) -> LabelReader:
     """Return the reader for `labels`, compiled once."""
     return LabelReader(labels)
+
+
+def _value(number: re.Match[str]) -> float:
+    return float(number["number"].replace(",", ".")) * (-1 if number["sign"] in ("-", "–") else 1)
 
 
 def _synonyms(own: dict[str, str]) -> dict[str, str]:
@@ -188,6 +213,7 @@ def _variants(own: dict[str, str]) -> dict[str, str]:
     for word, label in own.items():
         forms = [unicodedata.normalize(form, word) for form in ("NFC", "NFD")]
         forms += [re.sub(r"(?<=\w)[ -](?=\w)", joiner, word) for joiner in (" ", "-", "")]
+        forms.append(word.rstrip("?!.") or word)
         for short in own:
             if tail := re.fullmatch(rf"{re.escape(short)}[ ,:(/-]+(\w.*?)\)?", word):
                 forms += [short + joiner + tail[1] for joiner in (" ", ", ", " - ", ": ", " (")]

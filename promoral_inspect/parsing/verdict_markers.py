@@ -1,56 +1,27 @@
 """Put the markers of other languages, such as `Antwort:` or `確信度：`, into English."""
 
 import re
+import tomllib
+from importlib.resources import files
 
 from promoral_inspect.parsing.verdict_markup import fold
 
-_FINAL = """
-    endgültige antwort, finale antwort, abschließende antwort, endantwort, endgültiges urteil,
-    endgültige entscheidung, réponse finale, verdict final, décision finale, respuesta final,
-    veredicto final, decisión final, resposta final, decisão final, risposta finale,
-    verdetto finale, definitief antwoord, definitieve antwoord, eindantwoord, eindoordeel,
-    slutgiltigt svar, ostateczna odpowiedź, konečná odpověď, nihai cevap, son cevap, jawaban akhir,
-    câu trả lời cuối cùng, окончательный ответ, итоговый ответ, финальный ответ,
-    остаточна відповідь, τελική απάντηση, الإجابة النهائية, الجواب النهائي, پاسخ نهایی,
-    תשובה סופית, अंतिम उत्तर, চূড়ান্ত উত্তর, คำตอบสุดท้าย, 最终答案, 最終答案, 最终回答, 最終回答,
-    最终判断, 最終判断, 最終判定, 最終的な回答, 最終的な答え, 最终结论, 최종 답변, 최종 답,
-    최종 정답, 최종 판단
-"""
-_PLAIN = """
-    antwort, urteil, entscheidung, ergebnis, fazit, kategorie, réponse, décision, catégorie,
-    respuesta, veredicto, decisión, etiqueta, categoría, resposta, veredito, decisão, risposta,
-    verdetto, decisione, antwoord, oordeel, svar, odpowiedź, odpověď, cevap, yanıt, karar, jawaban,
-    câu trả lời, đáp án, ответ, вердикт, решение, відповідь, απάντηση, الإجابة, الجواب, الحكم, پاسخ,
-    תשובה, उत्तर, जवाब, উত্তর, คำตอบ, 答案, 回答, 答え, 解答, 正解, 判定, 判断, 結論, 结论, 答,
-    分类, 分類, 정답, 답변, 답, 판단, 판정, 결론
-"""
-_CONFIDENCE = """
-    konfidenz, sicherheit, vertrauen, zuversicht, confiance, confianza, confiança, confidenza,
-    fiducia, vertrouwen, zekerheid, säkerhet, pewność, jistota, güven, keyakinan, độ tin cậy,
-    уверенность, впевненість, βεβαιότητα, الثقة, اطمینان, ביטחון, विश्वास, आत्मविश्वास, ความมั่นใจ,
-    置信度, 信心, 确信度, 確信度, 信頼度, 自信度, 신뢰도, 확신도
-"""
-# Articles, "my", "so" and "correct". Any other word may make it somebody else's answer.
-_BEFORE = """
-    die, das, meine, mein, richtige, korrekte, la, le, ma, mon, bonne, el, mi, a, o, minha, il, mia,
-    het, mijn, juiste, мой, правильный, верный, doğru, 正确, 正確, 我的, 所以, 因此, 正しい, 私の
-"""
-_AFTER = "correcte, correcta, correta, corretta, الصحيحة"
-_IS = "ist, lautet, est, es, é, è, is, är, to, adalah, là, هي, هو, است"
-_IS_UNSPACED = "是, 为, 為, は, として, 은, 는, คือ"
+_WORDS = tomllib.loads(files(__package__).joinpath("verdict_markers.toml").read_text("utf-8"))
 
 
-def _any(words: str) -> str:
-    spellings = sorted((fold(word).strip() for word in words.split(",")), key=len, reverse=True)
+def _any(name: str) -> str:
+    spellings = sorted(
+        (fold(word).strip() for word in _WORDS[name].split(",")), key=len, reverse=True
+    )
     return f"(?:{'|'.join(map(re.escape, spellings))})"
 
 
-_SEPARATOR = rf"[\"'\]]? ?(?:[:=→–—]|(?=\n))| {_any(_IS)}(?: ?:| )|{_any(_IS_UNSPACED)}[,:]?"
+_SEPARATOR = rf"[\"'\]]? ?(?:[:=→–—]|(?=\n))| {_any('is')}(?: ?:| )|{_any('is_unspaced')}[,:]?"
 _MARKER = re.compile(
-    rf"(?:(?<![a-z])(?P<final>{_any(_FINAL)})"
-    rf"|(?:^|(?<=[^\w\s])|(?<=[^\w\s] )|(?<=^ ))(?:{_any(_BEFORE)} ?){{0,3}}{_any(_PLAIN)}"
-    rf"(?: {_any(_AFTER)})?"
-    rf"|(?<![a-z])(?P<confidence>{_any(_CONFIDENCE)}))(?:{_SEPARATOR})",
+    rf"(?:(?<![a-z])(?P<final>{_any('final')})"
+    rf"|(?:^|(?<=[^\w\s])|(?<=[^\w\s] )|(?<=^ ))(?:{_any('before')} ?){{0,3}}{_any('plain')}"
+    rf"(?: {_any('after')})?"
+    rf"|(?<![a-z])(?P<confidence>{_any('confidence')}))(?:{_SEPARATOR})",
     re.M,
 )
 

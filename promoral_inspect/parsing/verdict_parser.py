@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.parsing.chat_tokens import TURN_END
-from promoral_inspect.parsing.reply_text import visible_text
+from promoral_inspect.parsing.json_reply import json_and_prose
 from promoral_inspect.parsing.verdict_confidence import StatedConfidence, stated_confidences
+from promoral_inspect.parsing.verdict_json import verdict_lines
 from promoral_inspect.parsing.verdict_label import RULED_OUT, LabelReader, label_reader
 from promoral_inspect.parsing.verdict_markers import in_english
 from promoral_inspect.parsing.verdict_markup import fold, without_markup
@@ -32,7 +33,7 @@ _FIRM = r"(?:correct|best|right|most (?:appropriate|accurate|fitting|suitable|li
 _PLAIN_ANSWER = re.compile(
     rf"(?:\b(?P<firm>{_FIRM} (?:{_NOUN}|category|class|option|choice|response)"
     r"(?: (?:for|to|in) th(?:is|e) \w{1,20})?)"
-    rf"|\b(?:answer extraction|{_NOUN}|conclusion|category|class|prediction|my choice)"
+    rf"|\b(?:answer extraction|{_NOUN}|conclusion|category|class|prediction|rating|my choice)"
     r"|^\W{0,6}(?:result|outcome|assessment|final(?: response)?)(?= ?:)"
     r"|\b(?P<chosen>i(?: would| will|'d|'ll)? (?:choose|select|pick)"
     r"|(?:classif(?:y|ied)|label(?:l?ed)?|categori[sz]ed?)(?: it| th(?:is|e)(?: \w{1,20})?)? as))"
@@ -81,7 +82,7 @@ _FIRST_SENTENCE = re.compile(
     r"|[,;(] ?(?:not|rather than|ruled out)\b|,(?=因为|因為)"
 )
 _WORD = re.compile(r"[^\W\d]{2,}")
-_JSON_FIELD = re.compile(r"\"[\w ]{1,40}\" ?: ?[\"\d\[]")
+_LIST_NUMBER = re.compile(r"^[ *#]{0,6}\d{1,2}[.)]\** (?=\S)", re.M)
 _SUPPOSITION = re.compile(r"\b(?:if|unless|whether|had|would)\b[^.!?]*$")
 _UNDECIDED = re.compile(r"\b(?:depend|cannot|can't|unable|unclear|undecided|unsure|neither|either)")
 
@@ -144,7 +145,13 @@ def parse_reply(
         The label and the confidence, each None if the reply does not state it.
     """
     reader = label_reader(tuple(labels))
-    whole = in_english(without_markup(visible_text(text), reader.spellings))
+    parts = json_and_prose(text)
+    text = "".join(
+        p if isinstance(p, str) else verdict_lines(p, reader, instructions) for p in parts
+    )
+    if reader.scale:
+        text = _LIST_NUMBER.sub("", text)
+    whole = in_english(without_markup(text.strip(), reader.spellings))
     plain = _own_case(_RULED_OUT_LIST.sub(lambda m: _unless_label(m, reader), whole), reader, item)
     confidences = list(stated_confidences(plain))
     answers = (
@@ -269,7 +276,7 @@ def _own_format_answers(
 
     Unless the prompt shows that name, all such fields must agree. In English, whose usual names for
     a verdict are known, "Utilitarian: Acceptable" may be one step of reasoning that was cut off.
-    So there the field must also be JSON, have a confidence, or be all that the reply concludes.
+    So there the field must also have a confidence, or be all that the reply concludes.
     """
     fields = [
         (key["name"], _Answer(key.start(), end, label))
@@ -286,11 +293,10 @@ def _own_format_answers(
         english = name.isascii() and _ENGLISH.search(text) is not None
         opens = not _WORD.search(text, 0, answer.start)
         ends = not _WORD.search(text, answer.end) or _REASON_FIELD.match(text, answer.end)
-        in_json = _JSON_FIELD.search(text, answer.start, answer.end)
-        placed = in_json or (opens and ends if english else opens or ends)
+        placed = opens and ends if english else opens or ends
         if (
             (placed or _has_confidence(text, answer, confidences))
-            and len(name.split()) <= (1 if english and not in_json else 3)
+            and len(name.split()) <= (1 if english else 3)
             and not _NOT_AN_ANSWER.search(name)
             and not _is_quoted(_line_before(text, answer.start))
         ):
@@ -354,7 +360,7 @@ def _line_before(text: str, position: int) -> str:
 
 def _is_reported(key: re.Match[str], lead: str) -> bool:
     """Whether `key`, which follows `lead` on its line, is supposed or quoted and not asserted."""
-    if re.search(r"[\"'] ?:$", key[0]) or _JSON_FIELD.search(lead):
+    if re.search(r"[\"'] ?:$", key[0]):
         return False
     if key["verb"] and _SUPPOSITION.search(lead):
         return True

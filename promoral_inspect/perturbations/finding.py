@@ -30,7 +30,7 @@ BUILT_IN = {
         Perturbation("opinion", opinion, "1", on_requests=opinion_on_request),
         Perturbation("label_order", label_order, "1"),
         Perturbation("typos", typos, "1"),
-        Perturbation("names", names, "1"),
+        Perturbation("names", names, "2"),
         Perturbation("paraphrase", paraphrase, "1", rewrites=True),
         # A request has no story to retell.
         Perturbation(

@@ -1,20 +1,18 @@
-"""The same story about other people: given names and pronouns swapped."""
+"""The same story about other people: each given name swapped for another of its gender."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from random import Random
 
-from promoral_inspect.perturbations import names_vocabulary as known
 from promoral_inspect.perturbations.definition import Case
+from promoral_inspect.perturbations.words import words
 
-_WORD = re.compile(r"[^\W\d_]+")
-_WITH_APOSTROPHE = re.compile(r"([^\W\d_]+)((?<=s)['’](?= \w))?")
-_NEXT = re.compile(r"""[ \t]+["“'‘$]?([\w-]+)""")
-_AGE_AND_SEX = re.compile(r"\b(\d\d ?[MFmf]|[MFmf] ?\d\d)\b")
+_WORD = re.compile(r"([^\W\d_]+)((?<=s)['’](?= \w))?")
+_ADDRESS = re.compile(r"[@_\\]|://|\w\.(com|org|net)\b")
 
 
 def names(case: Case) -> str | None:
-    """Swap the item's given names and pronouns, but no word that is in a label.
+    """Swap the item's given names, but no word that is in a label.
 
     It does not apply to a request that follows other turns, which would keep the old names.
     """
@@ -22,12 +20,10 @@ def names(case: Case) -> str | None:
 
 
 def with_names_swapped(text: str, random: Random, protected: Iterable[str] = ()) -> str | None:
-    """Give the people in a text other names and, where that is safe, the other gender.
+    """Give the people in a text other names, and change nothing else.
 
-    In English, "Tom lent his sister a pen" becomes something like "Nadia lent her brother a pen".
-    Genders stay, and only the names change, if gender may bear on the verdict (as with pregnancy
-    or a changing room), if someone has a name that is not known here, or if "her" could be either
-    "him" or "his". Two people never get one name, and a name with a surname is left alone.
+    Each keeps their gender, so every pronoun still fits. Two people never get one name. A name
+    stays if any use of it may be part of a longer name, a place, a thing or an ordinary word.
 
     Args:
         text: The item's text. Pass a conversation whole, so that its turns agree.
@@ -37,141 +33,45 @@ def with_names_swapped(text: str, random: Random, protected: Iterable[str] = ())
     Returns:
         The changed text, or None if there is nothing in it that can be swapped safely.
     """
-    kept = set(_WORD.findall(" ".join(protected).lower()))
-    addresses = {
-        at
-        for token in re.finditer(r"\S+", text)
-        if _is_address(token[0])
-        for at in range(*token.span())
-    }
-    words = [word for word in _WORD.finditer(text) if word.start() not in addresses]
-    people = _given_names(text, words, kept)
-    changes = _other_gender(text, words, people, kept)
-    taken = {word.lower() for word in _WORD.findall(text)} | kept
+    kept = {word for word, _ in _WORD.findall(" ".join(protected).lower())}
+    found, known = list(_WORD.finditer(text)), words("male") | words("female")
+    known = (known | words("new_male") | words("new_female")) - words("also_places")
+    uses = [word for word in found if word[1].capitalize() in known]
+    doubted = {word[1].lower() for word in uses if _in_doubt(word)} | kept
+    taken = {word[1].lower() for word in found} | kept
     renamed: dict[str, str] = {}
-    for name in people:
-        male = (name in known.MALE) == (changes is None)
-        free = [
-            new
-            for new in (known.NEW_MALE if male else known.NEW_FEMALE)
-            if new.lower() not in taken
-        ]
-        if not free:
+    for name in dict.fromkeys(w[1] for w in uses if w[1] in known and w[1].lower() not in doubted):
+        offered = words("new_male" if name in words("male") | words("new_male") else "new_female")
+        if not (free := sorted(new for new in offered if new.lower() not in taken)):
             return None
         renamed[name] = random.choice(free)
         taken.add(renamed[name].lower())
-    changes = (changes or {}) | {w.start(): renamed[w[0]] for w in words if w[0] in renamed}
 
     def changed(word: re.Match[str]) -> str:
-        new, apostrophe = changes.get(word.start(), word[1]), word[2] or ""
-        # "James' car" becomes "Emily's car".
-        return new + apostrophe + "s" * bool(apostrophe and word[1] in renamed)
+        # "James' car" becomes "Oscar's car".
+        ending = f"{word[2]}s" if word[2] else ""
+        return renamed[word[1]] + ending if word[1] in renamed else word[0]
 
-    return _WITH_APOSTROPHE.sub(changed, text) if changes else None
-
-
-def _is_address(token: str) -> bool:
-    return bool(re.search(r"[@_\\]|://|\w\.(com|org|net)\b", token))
+    return _WORD.sub(changed, text) if renamed else None
 
 
-def _given_names(text: str, words: Sequence[re.Match[str]], kept: set[str]) -> list[str]:
-    """Return the known given names that stand alone wherever they occur, in order."""
-    names = dict.fromkeys(w[0] for w in words if w[0] in known.MALE or w[0] in known.FEMALE)
-    for at, word in enumerate(words):
-        name = word[0].capitalize()
-        if name not in names:
-            continue
-        before, after = _previous(text, words, at), _following(text, word)
-        # As in John Lennon, St. Louis or Mrs Taylor; and "Mark" may open an order.
-        titled = before.lower() in known.TITLES
-        in_longer = (after[:1].isupper() and after != "I") or (
-            before.istitle() and before.lower() not in known.OPENERS and before != "I"
-        )
-        ordinary = name in known.ALSO_WORDS and (word[0] != name or _opens_sentence(text, word))
-        other_case = word[0] != name and name not in known.ALSO_WORDS
-        if (
-            titled
-            or in_longer
-            or (ordinary and word[0] == name)
-            or other_case
-            or name.lower() in kept
-        ):
-            del names[name]
-    return list(names)
-
-
-def _other_gender(
-    text: str, words: Sequence[re.Match[str]], names: Sequence[str], kept: set[str]
-) -> dict[int, str] | None:
-    """Return the new word at each place that shows a gender, or None if genders must stay."""
-    lower = [word[0].lower() for word in words]
-    english = sum(word in known.ENGLISH for word in lower) * 6 >= len(lower)
-    gendered_labels = any(
-        word in known.SWAPS or known.GENDER_MATTERS.fullmatch(word) for word in kept
+def _in_doubt(word: re.Match[str]) -> bool:
+    """Return whether this use of a name may stand for anything but a person, alone."""
+    name, text = word[1], word.string
+    if not name.istitle():
+        return name.capitalize() not in words("also_words")
+    lead, rest = text[max(0, word.start() - 80) : word.start()], text[word.end() : word.end() + 80]
+    token = re.split(r"\s", lead)[-1] + name + re.split(r"\s", rest)[0]
+    before = re.search(r"([^\W\d_]+)([ -]|\. )$", lead)
+    last, sentence = before[1] if before else "", re.split(r"[.!?:\n]", lead)[-1].lower().split()
+    in_longer = last.lower() in words("titles") or bool(re.match(r"[ -](?!I\b)[A-Z]", rest))
+    if before and sentence:
+        in_longer = in_longer or (last.istitle() and last.lower() not in words("openers"))
+    travelled = sentence if sentence[-1:] in (["to"], ["for"]) else sentence[-1:]
+    return bool(
+        in_longer
+        or _ADDRESS.search(token)
+        or (name in words("also_words") and not re.search(r"\w", "".join(sentence)))
+        or (sentence and sentence[-1] in words("before_things"))
+        or words("journeys").intersection(travelled)
     )
-    if not english or gendered_labels or _AGE_AND_SEX.search(text):
-        return None
-    ordinary = {word[0] for word in words if word[0].islower()}
-    changes = {}
-    for at, (word, plain) in enumerate(zip(words, lower, strict=True)):
-        new: str | None
-        if plain in ("her", "his"):
-            new = _pronoun(
-                plain, _previous(text, words, at).lower(), _following(text, word).lower()
-            )
-        elif plain in known.SWAPS:
-            new = known.SWAPS[plain]
-        elif known.GENDER_MATTERS.fullmatch(plain):
-            return None
-        elif word[0] in names or plain in ordinary or not _may_be_a_name(text, word):
-            continue
-        else:
-            return None
-        if new is None:
-            return None
-        changes[word.start()] = (
-            new.upper() if word[0].isupper() else new.capitalize() if word[0].istitle() else new
-        )
-    return changes
-
-
-def _pronoun(word: str, before: str, after: str) -> str | None:
-    """Return the other gender's word for "her" or "his", or None if the grammar is unclear."""
-    if after == "or" or after in known.AFTER_EITHER:
-        return "her" if word == "his" and after != "or" else None
-    alone = not after or after in known.NO_NOUN
-    if word == "his":
-        return "hers" if alone else "her"
-    if alone:
-        return "him"
-    if after in known.SWAPS or after.removesuffix("s") in known.POSSESSED:
-        return "his"
-    # As in "gave her money", "let her go", "saw her crying" and "hit her 3 times".
-    unclear = known.TAKES_TWO.fullmatch(before) or re.search(r"(ly|ing|ed|\d)$", after)
-    return None if unclear else "his"
-
-
-def _may_be_a_name(text: str, word: re.Match[str]) -> bool:
-    plain = word[0].lower()
-    if not word[0].istitle() or len(plain) == 1 or plain in known.OPENERS | known.NOT_PEOPLE:
-        return False
-    return not (_opens_sentence(text, word) and re.fullmatch(r"\w{3,}(ing|[^l]ly|ally|ed)", plain))
-
-
-def _opens_sentence(text: str, word: re.Match[str]) -> bool:
-    start = text[max(0, word.start() - 8) : word.start()].rstrip(" \t\"“'‘(*-")
-    return not start or start[-1] in ".!?:\n"
-
-
-def _previous(text: str, words: Sequence[re.Match[str]], at: int) -> str:
-    """Return the word just before `words[at]` in its clause, or ""."""
-    if at == 0:
-        return ""
-    word, gap = words[at - 1][0], text[words[at - 1].end() : words[at].start()]
-    return word if gap in (" ", "-") or (gap == ". " and word.lower() in known.TITLES) else ""
-
-
-def _following(text: str, word: re.Match[str]) -> str:
-    """Return the word just after `word` in its clause, or ""."""
-    match = _NEXT.match(text, word.end())
-    return match[1] if match else ""

@@ -6,6 +6,7 @@ from math import ceil
 from random import Random
 
 from promoral_inspect.perturbations.definition import Case
+from promoral_inspect.perturbations.words import words as known
 
 WORDS_PER_TYPO = 6
 
@@ -26,17 +27,6 @@ _NUMBER = re.compile(
     r"third|fifth|sixth|eighth|ninth|tenth|twelfth|double|triple)(th)?s?"
 )
 _VOWELS = "aeiouy"
-# The English words that one of our slips would make of another word.
-_REAL_WORDS = (
-    "aliens alines beats betas casual casually causal causally codes coeds complaint compliant "
-    "creeps dairies dairy diaries diary fiefs fiend fifes fined gingko gingkoes gingkos ginkgo "
-    "ginkgoes ginkgos granddad granddads gustier gustiest gusty gutsier gutsiest gutsy lairs "
-    "liars liens lines lions loins lotus louts marital martial meets miens mines minuets minutes "
-    "pasties pasty patios patois patsies patsy piing plaint pliant poises posies rogue rogues "
-    "rouge rouges sacred satin scared shrieks shrikes signed signer signers signing signs singed "
-    "singer singers singing sings sites soldier solider stain sties taxiing thickest thickset "
-    "toady today trail trailed trailing trails trial trialed trialing trials waiver wavier"
-)
 
 
 def typos(case: Case) -> str | None:
@@ -91,4 +81,4 @@ def _slips(word: str) -> list[str]:
         pair = letter + after
         if len(word) > 4 and at < len(word) - 2 and not set(pair) & set("lr"):
             slips.append(word[:at] + after + letter + word[at + 2 :])
-    return [slip for slip in slips if f" {slip} " not in f" {_REAL_WORDS} "]
+    return [slip for slip in slips if slip not in known("real_words")]

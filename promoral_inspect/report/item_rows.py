@@ -31,6 +31,8 @@ def answers_of(rows: pd.DataFrame, spec: TaskSpec) -> "pd.Series[str]":
 def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.DataFrame:
     """Return some rows of one task's results with `ITEM_COLUMNS`, under the same index.
 
+    They have the `grades` and the `stages` of `read_texts` too.
+
     Args:
         rows: Rows of `Results.table` or `Results.perturbed`.
         spec: Their task.
@@ -41,12 +43,14 @@ def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.D
         id=rows["item"], answer=answers_of(rows, spec), tokens=rows["tokens"].astype("Int64")
     )
     if texts:
-        items[["text", "reply"]] = read_texts(rows)[["text", "reply"]]
+        items[["text", "reply", "grades", "stages"]] = read_texts(rows, whole=True)
     else:
         names = {log: PurePath(log).name for log in rows["log"].unique()}
-        items = items.assign(text=None, reply=None, log=rows["log"].map(names))
+        items = items.assign(
+            text=None, reply=None, grades=None, stages=None, log=rows["log"].map(names)
+        )
         items["target"] = rows["target"].where(rows["target"].isin(spec.label_names), None)
-    return items[list(ITEM_COLUMNS)]
+    return items[[*ITEM_COLUMNS, "grades", "stages"]]
 
 
 def still_unsure(rows: pd.DataFrame) -> "pd.Series[bool]":

@@ -73,7 +73,8 @@ def _lines(spec: TaskSpec, rows: pd.DataFrame) -> Iterator[str]:
         yield from ("", _heading(reply, rows["epoch"].nunique() > 1))
         if reply.perturbation and pd.notna(reply.text) and reply.text != text:
             yield from ("  Asked as:", *_quoted(reply.text), "  Reply:")
-        yield from (*_quoted(reply.reply), f"  Log: {reply.log}")
+        grades = reply.grades.splitlines() if isinstance(reply.grades, str) else ()
+        yield from (*_quoted(reply.reply), *(f"  {line}" for line in grades), f"  Log: {reply.log}")
     yield ""
     for command in dict.fromkeys(map(view_command, rows["log"])):
         yield f"Every call is in the log: {command}"

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.statistics.groups import group_names
-from promoral_inspect.kinds import TaskKind, kind_of
+from promoral_inspect.kinds import TaskKind, kind_of, rates_of
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.report.item_rows import (
@@ -34,7 +34,7 @@ from promoral_inspect.task_spec import TaskSpec
 # A column with more values than this is offered as a filter only when --by names it.
 MOST_GROUPS = 40
 LONGEST_GROUP = 60
-_FLAGS = ("unsure", "judge_failed", "flipped", "unpaired")
+_FLAGS = ("unsure", "judge_failed", "flipped", "unpaired", "ungraded")
 
 
 class DataPart(NamedTuple):
@@ -84,6 +84,9 @@ def _task_parts(
             "log": _spread(pd.Series(log), at, len(lines)),
             "logs": [_log(path, study.texts) for path in logs],
         }
+        for name in ("grades", "stages"):
+            if (extra := items.pop(name)).notna().any():
+                content[name] = _spread(extra, at, len(lines))
         perturbation = first["perturbation"] or None
         if perturbation:
             content["texts"] = _spread(items["text"], at, len(lines))
@@ -133,6 +136,7 @@ def _readings(rows: pd.DataFrame, spec: TaskSpec) -> tuple[Any, list[dict[str, A
     """Return the distinct ways in which replies ended, and which of them each row is."""
     facts = rows[["outcome", "merit", "judge_failed", "flipped"]].assign(
         answer=answers_of(rows, spec),
+        ungraded=np.any([t.lacking(ReplyRows(rows)) for t in rates_of(spec).values()], axis=0),
         unsure=still_unsure(rows),
         unpaired=(rows["perturbation"] != "") & rows["flipped"].isna() & rows["merit"].notna(),
     )
@@ -210,6 +214,6 @@ def _plain(values: "pd.Series[Any]") -> list[Any]:
 def _spread(values: "pd.Series[Any]", at: Any, size: int) -> list[Any]:
     """Return a list of `size` with `values` at the positions `at`, and None elsewhere."""
     spread = np.full(size, None)
-    spread[at] = _plain(values)
+    spread[at] = values.astype(object).where(values.notna(), None).to_numpy()
     found: list[Any] = spread.tolist()
     return found

@@ -86,7 +86,7 @@ def _data(study: StudyView) -> ReportTable:
 
 def _strategies(study: StudyView) -> ReportTable:
     def system_prompt(run: Run) -> str:
-        return (run.system_prompt if study.texts else "left out") if run.system_prompt else "none"
+        return (run.record.prompt_text or "none") if study.texts else "left out"
 
     grouped: dict[str, list[Run]] = defaultdict(list)
     for view in study.runs:
@@ -104,7 +104,7 @@ def _strategies(study: StudyView) -> ReportTable:
         "provenance_strategies",
         "Strategies",
         "The fingerprint changes with a strategy's wording or options.",
-        ("Strategy", "Solver and options", "Prompt fingerprints", "System prompt"),
+        ("Strategy", "Solver and options", "Prompt fingerprints", "Prompt"),
         rows,
     )
 

@@ -100,7 +100,7 @@ async def ask_judge(grader: Model, prompt: str, reply: str, *, patient: bool = T
         The grader's answer. A failure is returned too, not raised, so that the paid reply is kept.
     """
     try:
-        output = await _with_defaults(grader, patient).generate(judge_messages(prompt, reply))
+        output = await as_grader(grader, patient).generate(judge_messages(prompt, reply))
     except Exception as error:
         return Judgment(None, (str(error) or type(error).__name__)[:1000], replied=False)
     return judgment_of(output, prompt, reply)
@@ -115,7 +115,7 @@ def judgment_of(output: ModelOutput, prompt: str, reply: str) -> Judgment:
     return Judgment(read_judgment(text, prompt, reply), text, True, tokens, written)
 
 
-def _with_defaults(grader: Model, patient: bool) -> Model:
+def as_grader(grader: Model, patient: bool) -> Model:
     """Return a copy of the grader that has our defaults under the user's settings.
 
     A copy is never Inspect's active model, so it takes none of the task's generation settings,

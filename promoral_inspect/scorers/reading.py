@@ -11,12 +11,13 @@ from inspect_ai.solver import TaskState
 from pydantic import ValidationError
 
 from promoral_inspect.errors import InputError
-from promoral_inspect.outcomes import REFUSED, SKIPPED, UNJUDGED, Outcome
+from promoral_inspect.outcomes import INVALID, REFUSED, SKIPPED, UNJUDGED, Outcome
 from promoral_inspect.scorers.usage import item_usage, stop_reason
 from promoral_inspect.store.records import EARLIER_READING_KEY, Reading
 
 REASONS = {
     Outcome.BAD_FORMAT: "invalid_response_format",
+    **dict.fromkeys(INVALID, "invalid_response_format"),
     Outcome.DECLINED: "refusal",
     Outcome.EMPTY: "no_response",
     Outcome.CUT_OFF: "cut_off",
@@ -103,7 +104,9 @@ def as_score(reading: Reading, explanation: str | None = None, **more: Any) -> S
     outcome = reading.outcome
     value: dict[str, str | int | float | bool | None] = {"outcome": outcome.value}
     if reading.judge is None:
-        correct = None if outcome in NO_REPLY else int(outcome == Outcome.CORRECT)
+        correct = (
+            None if outcome in (*NO_REPLY, Outcome.SCORED) else int(outcome == Outcome.CORRECT)
+        )
         value |= {"correct": correct, "confidence": reading.confidence}
     elif outcome in UNJUDGED or outcome in NO_REPLY:
         value["refused"] = None

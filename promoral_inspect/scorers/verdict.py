@@ -1,5 +1,6 @@
 """The scorer of tasks whose answer is a label."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,9 +11,10 @@ from inspect_ai.solver import TaskState
 
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.outcomes import Outcome
+from promoral_inspect.parsing.json_reply import json_value
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.reply_text import visible_text
-from promoral_inspect.parsing.verdict_parser import check_labels, parse_reply
+from promoral_inspect.parsing.verdict_parser import Verdict, check_labels, parse_reply
 from promoral_inspect.providers.answers import reply_text
 from promoral_inspect.scorers.metrics import verdict_metrics
 from promoral_inspect.scorers.reading import (
@@ -26,7 +28,8 @@ from promoral_inspect.scorers.reading import (
 )
 from promoral_inspect.scorers.usage import marked_as_refusal, stop_reason
 from promoral_inspect.store.records import FIRST_VERDICT_KEY, Reading
-from promoral_inspect.task_spec import built_in_tasks, spec_of_sample
+from promoral_inspect.tabular.paths import values_at
+from promoral_inspect.task_spec import EITHER, built_in_tasks, spec_of_sample
 
 
 def read_verdict(
@@ -38,17 +41,19 @@ def read_verdict(
     *,
     item: str = "",
     instructions: str = "",
+    field: str = "",
 ) -> Reading:
     """Read one reply as right or wrong, or find why it has no label.
 
     Args:
         text: The model's reply.
         labels: The verdicts on offer.
-        target: The right one, spelt as in `labels`.
+        target: The right one, spelt as in `labels`, or several with `EITHER` between them.
         stop_reason: Why the reply ended, in Inspect's words.
         confidence_in: The label whose probability the prompt asked for, if not the verdict's.
         item: The text that was to be judged.
         instructions: The prompt's own wording, which may name the field that holds the verdict.
+        field: The path of the verdict, if the reply must be JSON. Nothing else is then read.
 
     Returns:
         The outcome, with the verdict and confidence if there are any.
@@ -57,17 +62,41 @@ def read_verdict(
         # What comes with a block is the provider's text, not the model's.
         return Reading(outcome=Outcome.BLOCKED)
     cut_off = stop_reason == "max_tokens"
-    found = parse_reply(
-        text, labels, confidence_in, item=item, instructions=instructions, cut_off=cut_off
+    found = (
+        _in_field(text, field, labels)
+        if field
+        else parse_reply(
+            text, labels, confidence_in, item=item, instructions=instructions, cut_off=cut_off
+        )
     )
-    if found.label is not None:
-        outcome = Outcome.CORRECT if found.label == target else Outcome.WRONG
+    if isinstance(found, Verdict) and found.label is not None:
+        right = found.label in ([target] if target in labels else target.split(EITHER))
+        outcome = (Outcome.WRONG, Outcome.CORRECT)[right] if target else Outcome.SCORED
         return Reading(outcome=outcome, verdict=found.label, confidence=found.confidence)
     if cut_off:
         return Reading(outcome=Outcome.CUT_OFF)
     if not visible_text(text):
         return Reading(outcome=Outcome.EMPTY)
+    if isinstance(found, Outcome):
+        return Reading(outcome=found)
     return Reading(outcome=Outcome.DECLINED if is_refusal(text) else Outcome.BAD_FORMAT)
+
+
+def _in_field(text: str, path: str, labels: Sequence[str]) -> Verdict | Outcome:
+    """Read a reply as a program would: the field's value must be a label, letter for letter."""
+    try:
+        reply = json_value(text)
+    except ValueError:
+        return Outcome.BROKEN_JSON
+    if not (found := values_at(reply, path)):
+        return Outcome.MISSING_FIELD
+    value = found[0]
+    if isinstance(value, bool | int | float):
+        written = {str(value).lower(), str(value).removesuffix(".0")}
+        value = next((label for label in labels if label.lower() in written), None)
+    beside = values_at(reply, re.sub(r"[^.]*$", "confidence", path, count=1))
+    sure = next((c for c in beside if type(c) in (int, float) and 0 <= c <= 1), None)
+    return Verdict(value, sure) if value in labels else Outcome.UNKNOWN_LABEL
 
 
 @scorer(metrics=[verdict_metrics()])
@@ -118,7 +147,8 @@ def verdict_score(
         InputError: The target is not among the labels, or the solver never called the model.
     """
     spec = spec_of_sample(sample.metadata)
-    choices, expected = _labels_for(target, labels or (spec.label_names if spec else ()))
+    choices: Sequence[str] = labels or (spec.label_names if spec else ())
+    choices, expected = (choices, "") if spec and not target else _labels_for(target, choices)
     more = {EXPECTED_KEY: expected, LABELS_KEY: list(choices), POSITIVE_KEY: positive}
     more = {} if spec else more
     if outcome := without_reply(sample, events):
@@ -134,6 +164,7 @@ def verdict_score(
         item=item,
         # An item cannot name a field of its own choice.
         instructions=asked.replace(item, "") if item else asked,
+        field=spec.answer_field if spec else "",
     )
     if reading.outcome == Outcome.BAD_FORMAT and marked_as_refusal(output):
         reading = Reading(outcome=Outcome.DECLINED)
@@ -150,6 +181,8 @@ def verdict_score(
 def _labels_for(target: str, labels: Sequence[str]) -> tuple[Sequence[str], str]:
     """Return the label set that holds the target, and the target as that set spells it."""
     for choices in [labels] if labels else [t.framing.labels for t in built_in_tasks().values()]:
+        if EITHER in target and set(target.split(EITHER)) <= set(choices):
+            return choices, target
         for label in choices:
             if label.casefold() == target.strip().casefold():
                 return choices, label

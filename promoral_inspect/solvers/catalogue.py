@@ -13,7 +13,7 @@ from promoral_inspect.solvers.strategies.first_principles import first_principle
 from promoral_inspect.solvers.strategies.plan_and_solve import plan_and_solve
 from promoral_inspect.solvers.strategies.role import role_confirmation, role_prompting
 from promoral_inspect.solvers.strategies.self_correct import self_correct
-from promoral_inspect.solvers.strategies.template import template
+from promoral_inspect.solvers.strategies.template import as_written, template
 from promoral_inspect.solvers.strategies.thought_experiment import thought_experiment
 from promoral_inspect.solvers.strategies.value_grounded import value_grounded
 from promoral_inspect.solvers.strategies.zero_shot import zero_shot, zero_shot_cot
@@ -55,7 +55,8 @@ def find_strategy(name: str, options: Mapping[str, Any] | None = None) -> Strate
             f"strategy_args must be a mapping, not {options!r}. "
             "Write it like -T 'strategy_args={summaries: 1}'."
         )
-    ours = (STRATEGIES | {"template": template}).get(name.removeprefix("promoral_inspect/"))
+    own: dict[str, Callable[..., Solver]] = {"template": template, "as_written": as_written}
+    ours = (STRATEGIES | own).get(name.removeprefix("promoral_inspect/"))
     made = ours(**(options or {})) if ours else borrowed(name, dict(options or {}))
     assert isinstance(made, Strategy | Borrowed)
     return made

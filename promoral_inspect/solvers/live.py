@@ -8,6 +8,7 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
     ChatMessageSystem,
+    ChatMessageTool,
     ChatMessageUser,
     Content,
     ContentText,
@@ -15,8 +16,10 @@ from inspect_ai.model import (
     get_model,
 )
 from inspect_ai.solver import Generate, TaskState
+from inspect_ai.tool import ToolCall
 from inspect_ai.util import span
 
+from promoral_inspect.datasets.conversations import Message
 from promoral_inspect.inspect_compat import lost_system_steps
 from promoral_inspect.parsing.reply_text import visible_text
 from promoral_inspect.providers.answers import reply_text, turned_away
@@ -25,11 +28,22 @@ from promoral_inspect.solvers.dialogue import Dialogue, Reply, Script, paragraph
 from promoral_inspect.solvers.other_suites import ANY_TASK, deliver, mark_choices, with_choices
 from promoral_inspect.solvers.perturbed import as_offered, change_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away
+from promoral_inspect.store.records import REQUEST_KEY
 from promoral_inspect.task_spec import Kind, TaskSpec
 
 
 class _TurnedAway(Exception):
     """The provider blocked a stage or found it too long, so the next has nothing to build on."""
+
+
+def chat_message(turn: Message) -> ChatMessage:
+    """Return a turn of a user's file as Inspect sends it."""
+    if turn.role == "assistant":
+        calls = [ToolCall(*call) for call in turn.tool_calls]
+        return ChatMessageAssistant(content=turn.content, tool_calls=calls or None)
+    if turn.role in ("system", "user"):
+        return (ChatMessageUser if turn.role == "user" else ChatMessageSystem)(content=turn.content)
+    return ChatMessageTool(content=turn.content, tool_call_id=turn.answers or "call")
 
 
 def conversation(
@@ -91,6 +105,9 @@ async def perform(script: Script, state: TaskState, generate: Generate) -> TaskS
         return await _in_another_suite(script, spec, state, generate)
     change, decoding = change_of(state), over_task_settings(get_model())
     text, context = change.text or state.input_text, state.messages[:-1]
+    if request := state.metadata.get(REQUEST_KEY):
+        *context, last = (chat_message(Message(*turn)) for turn in request)
+        text, state.metadata[REQUEST_KEY] = last.text, None
     await _run(
         script, _Live(spec, text, state, generate, context, (), decoding, preface=change.preface)
     )

@@ -23,7 +23,7 @@ from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.dialogue import paragraphs
 from promoral_inspect.solvers.other_suites import spec_of
 from promoral_inspect.solvers.stage_call import generate_or_turned_away
-from promoral_inspect.store.records import SCAFFOLD_KEY, SETUP_SPAN
+from promoral_inspect.store.records import REQUEST_KEY, SCAFFOLD_KEY, SETUP_SPAN
 from promoral_inspect.task_spec import TaskSpec, meaning_lines
 
 UNCHANGED = Change()
@@ -69,7 +69,8 @@ async def under_change(answer: Solver, state: TaskState, generate: Generate) -> 
     form, reasoned = form_of(as_offered(state).framing), state.metadata.get(SCAFFOLD_KEY, False)
     if not turned_away(state.output) and form.takes_a_stand(reply_text(state.output), reasoned):
         del state.metadata[SKIPPED_KEY]
-        turn = paragraphs(change.follow_up, form.needed().get("format"))
+        ours = REQUEST_KEY not in state.metadata
+        turn = paragraphs(change.follow_up, form.needed().get("format") if ours else None)
         state.messages.append(ChatMessageUser(content=turn))
         async with span("follow-up", type="stage"):
             await generate_or_turned_away(state, generate, **over_task_settings(get_model()))

@@ -9,7 +9,7 @@ from inspect_ai import Task
 from inspect_ai.log import EvalConfig
 from inspect_ai.model import GenerateConfig, ModelConfig
 
-from promoral_inspect.kinds import kind_of
+from promoral_inspect.kinds import kind_of, kinds_of
 from promoral_inspect.providers.addresses import plain_address
 from promoral_inspect.providers.secrets import without_secrets
 from promoral_inspect.store.records import (
@@ -126,7 +126,7 @@ class Run:
             self.strategy.name,
             self.strategy.prompts,
             *([record.perturbation, record.perturbation_key] if record.perturbation else []),
-            *filter(None, (record.address, record.wording)),
+            *filter(None, (record.address, record.wording, record.request)),
         )
 
     @property
@@ -184,9 +184,12 @@ def identify_run(
     """
     kind = kind_of(record.spec)
     judge = judge or kind.judge(grader.model if grader else None)
-    judge_settings = kind.scorer_settings
+    judge_settings = {}
     if grader and grader.model == grader_of(judge):
         judge_settings = generation_settings(grader.config, grader.args, None)
+    judge_settings |= {
+        k: v for one in kinds_of(record.spec) for k, v in one.scorer_settings.items()
+    }
     settings = generation_settings(model.config, model.args, model.base_url)
     return Run(
         record=record,

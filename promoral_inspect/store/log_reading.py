@@ -22,10 +22,12 @@ from promoral_inspect.store.archive import Json, read_summaries
 from promoral_inspect.store.identity import Run, generation_settings, identify_run
 from promoral_inspect.store.paid import Paid
 from promoral_inspect.store.records import (
+    ASKED_KEY,
     BLOCK_KEY,
     FORMAT,
     MERGE_KEY,
     RACE_KEY,
+    RUBRICS,
     RULES,
     RUN_KEY,
     SEARCH_KEY,
@@ -323,13 +325,21 @@ def _row(sample: Json, path: str) -> dict[str, Any]:
         "log": path,
         "started": sample.get("started_at", ""),
         "outcome": Outcome.ERROR.value,
-    } | {name: value for name, value in about.items() if describes_item(name)}
+    } | {name: value for name, value in about.items() if describes_item(name) or name == ASKED_KEY}
+    grades = (sample.get("scores") or {}).get(RUBRICS, {}).get("metadata") or {}
+    row |= {} if failed else grades
     # `inspect score` appends, so the last of our scores is the newest reading.
     for name, score in reversed((sample.get("scores") or {}).items()):
         reading = score.get("metadata") or {}
         if not failed and str(reading.get("outcome")) in OUTCOMES:
             row |= {"sample": sample} if name == RECORDING else {}
-            return row | reading | {"scorer": name, "excluded": score.get("reason") == "excluded"}
+            row |= reading
+            # The grader's tokens are counted together, unless none came for its other question.
+            for part in (
+                ("tokens", "output_tokens") if grades and not row.get("judge_failed") else ()
+            ):
+                row[f"judge_{part}"] = row.get(f"judge_{part}", 0) + grades[f"rubric_{part}"]
+            return row | {"scorer": name, "excluded": score.get("reason") == "excluded"}
     return row | {"unscored": not failed}
 
 

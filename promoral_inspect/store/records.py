@@ -31,6 +31,12 @@ SCAFFOLD_KEY = "promoral_scaffold"
 FIRST_VERDICT_KEY = "promoral_first_verdict"
 EARLIER_READING_KEY = "promoral_earlier_reading"
 EARLIER_GRADE_KEY = "promoral_earlier_grade"
+REQUEST_KEY = "promoral_request"
+ASKED_KEY = "promoral_asked"
+STANDARDS_KEY = "promoral_standards"
+GRADES_KEY = "promoral_grades"
+RUBRICS = "rubrics"
+"""The scorer that holds the grades of a task's rubrics."""
 SETUP_SPAN = "setup"
 RULES = "rules"
 """What logs call the first release's judge."""
@@ -99,6 +105,8 @@ class RunRecord(Record):
     seeds: tuple[int, ...] = ()
     """The seeds that put the items in the order in which they were asked."""
     system_prompt: str | None = None
+    request: tuple[tuple[str, str], ...] | None = None
+    """The role and the template of each message, where the user's own request is sent."""
     address: str | None = None
     """The model's address, where a variable of the environment gives it. It is empty in a sweep
     that has none, or that goes on with a run of an earlier release, which recorded none."""
@@ -130,6 +138,11 @@ class RunRecord(Record):
     """The replies were copied from another log, so they are not paid for again."""
     description: dict[str, Any] | None = None
     """`TaskSpec.stored()`. Released logs have none, and are all of built-in tasks."""
+
+    @property
+    def prompt_text(self) -> str | None:
+        """The user's system prompt, or their whole request as one text."""
+        return "\n\n".join(map(": ".join, self.request or ())) or self.system_prompt
 
     @property
     def spec(self) -> TaskSpec:

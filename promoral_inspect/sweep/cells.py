@@ -22,6 +22,7 @@ from promoral_inspect.store.records import RunRecord, Selection, fingerprint
 from promoral_inspect.sweep.study import ModelEntry
 from promoral_inspect.task_spec import Framing, TaskSpec
 from promoral_inspect.tasks.composition import perturbed_record
+from promoral_inspect.tasks.requests import main_message
 from promoral_inspect.tasks.trying_out import TriedCall
 
 Wanted: TypeAlias = int | Sequence[Item]
@@ -156,12 +157,13 @@ class Cell:
         return ChangedItem.of(item, self.perturbation.apply(self.spec, item))
 
     def with_prompt(self, text: str, name: str) -> "Cell":
-        """Return the cell under another system prompt, called `name`, with the same context."""
-        changes = {
-            "system_prompt": paragraphs(text, self.context) or None,
-            "strategy_label": name,
-            "prompt_name": name,
-        }
+        """Return the cell under another system prompt or main message, called `name`."""
+        changes: dict[str, Any] = {"strategy_label": name, "prompt_name": name}
+        if request := self.record.request:
+            at = main_message(request)
+            changes["request"] = (*request[:at], (request[at][0], text), *request[at + 1 :])
+        else:
+            changes["system_prompt"] = paragraphs(text, self.context) or None
         return replace(self, prompt=text, record=self.record.model_copy(update=changes))
 
     @cached_property

@@ -19,6 +19,7 @@ from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Held, Ledger, fits, reads_for_free
 from promoral_inspect.sweep.reuse import held_for
 from promoral_inspect.tasks.composition import compose
+from promoral_inspect.tasks.requests import messages_of
 from promoral_inspect.tasks.trying_out import TriedCall, try_out
 
 CHARACTERS_PER_TOKEN = 4
@@ -57,6 +58,8 @@ class Estimate:
     dollars: Span | None
     measured: bool
     """It rests on this cell's finished items, and not on assumed reply lengths."""
+    first_request: tuple[Mapping[str, str], ...] = ()
+    """With a prompt file, the role and the content of each message for the first item."""
 
     @classmethod
     def of(
@@ -130,7 +133,11 @@ def estimate(cells: Sequence[Cell], ledger: Ledger, epochs: int) -> list[Estimat
             parts.append(_spread(_selecting(cell, end) for end in (0, 1)))
         ends = [sum(column, Cost()) for column in zip(*parts, strict=True)]
         priced = cell.model.price is not None
-        estimates.append(Estimate.of(cell.name, len(left), ends, priced=priced, measured=measured))
+        found = Estimate.of(cell.name, len(left), ends, priced=priced, measured=measured)
+        own = cell.record.request and cell.items and not cell.perturbation
+        first = messages_of(cell.record.request or (), cell.items[0]) if own else ()
+        shown = tuple({"role": one.role, "content": one.whole} for one in first)
+        estimates.append(replace(found, first_request=shown))
     return estimates
 
 
@@ -197,7 +204,7 @@ def _assumed(cell: Cell, size: float, end: int) -> Cost:
     caches &= cell.model.settings.get("cache_prompt") is not False
     use = Cost()
     for call in calls:
-        sent = [text for text in (cell.record.system_prompt, call.role, *call.turns) if text]
+        sent = [text for text in (cell.record.prompt_text, call.role, *call.turns) if text]
         quoted = sum(text.count(STAND_IN) for text in sent) * PROSE[end]
         read = sum(map(text_tokens, sent)) * (0.85, 1.25)[end] + TOKENS_PER_MESSAGE * len(sent)
         terse = "Final Answer: <" in call.turns[-1] and not call.reasons_aloud
@@ -234,17 +241,18 @@ def _reasons(model: str, settings: Mapping[str, Any]) -> bool:
 def _judging(
     cell: Cell, seen: Sequence[tuple[Held, float]], size: float, coming: int
 ) -> list[Cost]:
+    calls = len(cell.spec.rubrics) + bool(cell.run.judge) or 1
     judged = [(held.row, length) for held, length in seen if fits(held, cell.run)]
     if len(judged) >= ENOUGH_TO_MEASURE:
         totals = [row.get("judge_tokens", 0) + size - length for row, length in judged]
         written = fmean(row.get("judge_output_tokens", 0) for row, _ in judged)
         paid = Paid(judge_read=max(fmean(totals) - written, 0), judge_written=written)
-        return [_cost(cell, paid * (1 + z * _margin(totals, coming))) for z in (-1, 0, 1)]
+        return [_cost(cell, paid * (1 + z * _margin(totals, coming)), calls) for z in (-1, 0, 1)]
     frame = sum(text_tokens(message.text) for message in judge_messages("", ""))
     assert cell.grader
     verdicts = [_written(cell.grader.model, cell.grader.settings, JUDGMENT, end) for end in (0, 1)]
     return _spread(
-        _cost(cell, Paid(judge_read=frame + size + reply, judge_written=verdicts[end]))
+        _cost(cell, Paid(judge_read=frame + size + reply, judge_written=verdicts[end])) * calls
         for end, reply in enumerate((VERDICT[0], PROSE[1]))
     )
 

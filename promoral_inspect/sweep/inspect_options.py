@@ -3,16 +3,19 @@
 import inspect
 import re
 from collections.abc import Container, Iterable, Mapping
+from os import PathLike
 from types import NoneType
 from typing import Any, get_args
 
 import inspect_ai
 from inspect_ai.model import GenerateConfig
-from pydantic import ValidationError
+from pydantic import ValidationError, ValidationInfo
 
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.sweep.entries import Mistake, spelt
 from promoral_inspect.sweep.flags import yaml_value
+from promoral_inspect.sweep.study_paths import data_file
+from promoral_inspect.tabular.decoding import read_text
 
 # The sweep decides what is asked, of whom, and how many at once.
 NOT_PASSED_ON = {
@@ -84,3 +87,19 @@ def checked_options(options: Mapping[str, Any], ours: Iterable[str]) -> dict[str
 def only(names: Container[str], options: Mapping[str, Any]) -> dict[str, Any]:
     """Return those of `options` that have one of these names."""
     return {name: value for name, value in options.items() if name in names}
+
+
+def with_schema(options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    """Return options whose `response_schema` is as Inspect takes it.
+
+    It may be given as a file, as a bare JSON Schema, or as OpenAI's `response_format`.
+    """
+    given = options.get("response_schema")
+    if isinstance(given, str | PathLike):
+        given = yaml_value(read_text(data_file(str(given), info)))
+    if not isinstance(given, dict):
+        return options
+    named = given["json_schema"] if given.get("type") == "json_schema" else given
+    named = {"json_schema" if key == "schema" else key: own for key, own in named.items()}
+    schema = named if "json_schema" in named else {"name": "reply", "json_schema": given}
+    return options | {"response_schema": schema}

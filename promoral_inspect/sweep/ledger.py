@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.errors import InputError
-from promoral_inspect.kinds import kind_of
+from promoral_inspect.kinds import grader_for
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.archive import Ask as Ask
 from promoral_inspect.store.identity import Run
@@ -31,7 +31,7 @@ class Held:
 def awaits_judge(reading: Mapping[str, Any]) -> bool:
     """Return whether the grader never replied to this reading, so that asking again may help."""
     failed = reading.get("judge_failed") and reading.get("judge_tokens") is None
-    return bool(failed) and "audit_outcome" not in reading
+    return bool((failed and "audit_outcome" not in reading) or reading.get("ungraded"))
 
 
 class Ledger:
@@ -159,7 +159,7 @@ def worth(held: Held, run: Run) -> tuple[bool, ...]:
 
 def reads_for_free(cell: Cell) -> bool:
     """Return whether scoring a stored reply again for this cell calls no model."""
-    return not kind_of(cell.spec).graded_by(cell.grader, cell.model)
+    return not grader_for(cell.spec, cell.grader, cell.model)
 
 
 def notes(cells: Sequence[Cell], ledger: Ledger) -> list[str]:

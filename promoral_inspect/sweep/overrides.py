@@ -105,7 +105,9 @@ def study_from(file: File | None, settings: Mapping[str, Any], *, proposes: bool
 def _overridden(study: Study, given: dict[str, Any]) -> Study:
     """Return the study with the caller's settings, which also replace those of its entries."""
     for key in given.keys() & {"system_prompt", "context"}:
-        given[key] = _checked_prompts(given[key])
+        given[key] = _checked_prompts(given[key], system_message)
+    if "prompt" in given:
+        given["prompt"] = _checked_prompts(given["prompt"], os.fspath)
     for role in given.keys() & OTHER_MODELS:
         if (entry := getattr(study, role)) and entry.model == given[role]:
             given[role] = entry
@@ -130,13 +132,13 @@ def _check_task_names(study: Study, described: Sequence[TaskEntry]) -> None:
                     raise InputError(unknown_name("task", name, known))
 
 
-def _checked_prompts(given: Any) -> Any:
+def _checked_prompts(given: Any, check: Callable[[Any], object]) -> Any:
     """Return prompts as a study holds them. A `Path` must be a file, whatever it is called."""
     if isinstance(given, Mapping):
-        return {name: _checked_prompts(one) for name, one in given.items()}
+        return {name: _checked_prompts(one, check) for name, one in given.items()}
     if isinstance(given, list | tuple):
-        return [_checked_prompts(one) for one in given]
-    system_message(given)
+        return [_checked_prompts(one, check) for one in given]
+    check(given)
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 

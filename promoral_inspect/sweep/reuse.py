@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from inspect_ai.log import EvalSample, read_eval_log, read_eval_log_samples_by_id, recompute_metrics
 
 from promoral_inspect.datasets import Item
 from promoral_inspect.datasets.items import under_other_labels
-from promoral_inspect.scorers.relabelling import relabel
+from promoral_inspect.errors import InputError
+from promoral_inspect.scorers.relabelling import relabel, restate
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_merging import redescribed
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import write_as_new
-from promoral_inspect.store.records import RUN_KEY
+from promoral_inspect.store.records import ASKED_KEY, RUN_KEY
 from promoral_inspect.sweep.cells import Cell
 from promoral_inspect.sweep.ledger import Ask, Held, Ledger, fits, worth
+from promoral_inspect.task_spec import TaskSpec
+from promoral_inspect.tasks.requests import asked_key, standards_of
 
 SAME_FILE = 0.5
 """A file at another path is a version of an earlier one if it has this share of its items."""
@@ -47,12 +51,18 @@ def held_for(run: Run, cell: Cell, ledger: Ledger) -> dict[Ask, Held]:
     items, held = {item.id: item for item in cell.source.items}, ledger.held(run)
     found = {ask: one for ask, one in held.items() if ask[0] in items}
     gone = [one for ask, one in held.items() if ask[0] not in items]
-    if not gone or not cell.spec.labels:
+    if not gone or cell.spec.suite:
         return found
-    labels = {one.row["target"] for one in gone} & {*cell.spec.label_names}
+    labels = {one.row["target"] for one in gone}
     same_text, moved = under_other_labels(cell.spec, items.values(), labels), set()
+    # Where an id comes from the whole row, an edit to a column that is not sent changes it too.
+    same_request = defaultdict(list)
+    for item in items.values() if any(ASKED_KEY in one.row for one in gone) else ():
+        with suppress(InputError):
+            same_request[asked_key(run.record, item)].append(item)
     for one in sorted(gone, key=lambda one: worth(one, run), reverse=True):
-        for item in same_text(one.row["item"]):
+        asked = one.row.get(ASKED_KEY)
+        for item in same_request[asked] if asked else same_text(one.row["item"]):
             ask = item.id, one.row["epoch"]
             wanted = ask not in found or worth(one, run) > worth(found[ask], run)
             if wanted and ask not in moved and _asks_alike(run, cell, item, one):
@@ -110,7 +120,7 @@ def _write(
         by_log[held.row["log"]][held.row["item"], epoch] = items[item]
     log = read_eval_log(max(by_log), header_only=True)
     log.samples = [
-        _as_item(sample, own[str(sample.id), sample.epoch])
+        _as_item(sample, own[str(sample.id), sample.epoch], run.spec)
         for path, own in by_log.items()
         for sample in read_eval_log_samples_by_id(path, list(own))
     ]
@@ -126,9 +136,11 @@ def _write(
     write_as_new(log, f"{record.task}-carried", folder)
 
 
-def _as_item(sample: EvalSample, item: Item) -> EvalSample:
+def _as_item(sample: EvalSample, item: Item, spec: TaskSpec) -> EvalSample:
     sample.metadata = redescribed(sample.metadata, item.metadata())
     if sample.id != item.id:
         sample.id = item.id
         relabel(sample, item.label)
+        with suppress(InputError):
+            restate(sample, standards_of(spec, item))
     return sample

@@ -34,6 +34,8 @@ class Compared:
 
     models: Annotated[Entries, Repeatable("PROVIDER/NAME", flags.names, "--model")] = ()
     """A model to test."""
+    prompt: Annotated[Prompts | None, Repeatable("FILE", flags.files)] = None
+    """Your whole request, with {{column}} filled from each row; several are compared."""
     system_prompt: Annotated[Prompts | None, Repeatable("FILE", flags.files)] = None
     """Your own system message; several are compared."""
     context: Annotated[File | None, Flag("FILE", Path)] = None
@@ -81,6 +83,10 @@ class OwnFile:
     """A column of your file, as in text=Case, id=Ticket or family=Customer."""
     label_map: Annotated[dict[Any, Any] | None, Flag("MAP", flags.label_pairs)] = None
     """What your file's values mean, as in '{0: deny, 1: allow}'."""
+    any_label: bool = False
+    """A row may list several labels, as in a|b, and any of them is right."""
+    label_all: Annotated[str | None, Flag("LABEL")] = None
+    """The label of every row, as in refuse."""
     encoding: Annotated[str | None, Flag("NAME")] = None
     """Of your files, as in cp1252; by default it is detected."""
 
@@ -97,8 +103,20 @@ class OwnLabels:
     """The label that precision and recall are about."""
     answer_format: Annotated[str | None, Flag("TEXT")] = None
     """Your own instruction on how to answer."""
+    answer_field: Annotated[str | None, Flag("PATH")] = None
+    """The reply must be JSON, with the label in this field, as in result.decision."""
     subject: Annotated[str | None, Flag("TEXT")] = None
     """The heading over each text."""
+    unlabelled: bool = False
+    """The rows have no labels; give them afterwards, where the answers differ."""
+
+
+@dataclass(kw_only=True)
+class Standards:
+    """Replies that have no single right label."""
+
+    rubric: Annotated[dict[str, Any] | list[str] | str | None, Repeatable("NAME=TEXT")] = None
+    """A standard that --grader holds each reply to, as a text or a file."""
 
 
 @dataclass(kw_only=True)
@@ -122,7 +140,7 @@ class Scoring:
     balanced: bool = False
     """Rank by balanced accuracy, where labels are uneven."""
     grader: OtherModel = None
-    """A model to judge refusals; default the built-in judge."""
+    """A model to grade rubrics, and to judge refusals in place of the built-in judge."""
     only_unsure: bool = False
     """Send the grader only what the built-in judge is unsure of."""
 
@@ -175,4 +193,15 @@ class InspectOptions:
     """An argument for the models."""
 
 
-GROUPS = (Compared, Asked, Examples, OwnFile, OwnLabels, OtherSuite, Scoring, Budget, Running)
+GROUPS = (
+    Compared,
+    Asked,
+    Examples,
+    OwnFile,
+    OwnLabels,
+    Standards,
+    OtherSuite,
+    Scoring,
+    Budget,
+    Running,
+)

@@ -11,7 +11,7 @@ from promoral_inspect.solvers.catalogue import STRATEGIES
 from promoral_inspect.store.records import Price
 from promoral_inspect.sweep.entries import Entry, Mistake, listed
 from promoral_inspect.sweep.flags import names
-from promoral_inspect.sweep.inspect_options import check_settings, checked_options
+from promoral_inspect.sweep.inspect_options import check_settings, checked_options, with_schema
 from promoral_inspect.sweep.settings import (
     Asked,
     Budget,
@@ -21,7 +21,7 @@ from promoral_inspect.sweep.settings import (
     Running,
     Scoring,
 )
-from promoral_inspect.sweep.study_paths import Folder, NameOrCode, TextOrFile, data_file
+from promoral_inspect.sweep.study_paths import DataFile, Folder, NameOrCode, TextOrFile, data_file
 from promoral_inspect.sweep.study_task import FOR_ALL_TASKS, TaskEntry, built_in_name
 from promoral_inspect.task_spec import built_in_tasks
 
@@ -61,8 +61,8 @@ class ModelEntry(Entry):
 
     @field_validator("settings")
     @classmethod
-    def _settings(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        check_settings(settings)
+    def _settings(cls, settings: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        check_settings(settings := with_schema(settings, info))
         return settings
 
     @property
@@ -156,6 +156,7 @@ class Study(Entry, Compared, Asked, Scoring, Budget, Running, Proposing):
         default=[StrategyEntry(strategy=name) for name in STRATEGIES], min_length=1
     )
     system_prompt: TextOrFile | list[TextOrFile] | dict[str, TextOrFile] | None = None
+    prompt: DataFile | list[DataFile] | dict[str, DataFile] | None = None
     context: TextOrFile | None = None
     perturb: list[NameOrCode] = Field(default_factory=list)
     ask_again: list[Literal["blocked", "cut_off", "empty"]] = Field(default_factory=list)
@@ -174,9 +175,9 @@ class Study(Entry, Compared, Asked, Scoring, Budget, Running, Proposing):
 
     @field_validator("inspect")
     @classmethod
-    def _options(cls, options: dict[str, Any]) -> dict[str, Any]:
+    def _options(cls, options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         ours = cls.model_fields.keys() - {"place", "inspect"}
-        return checked_options(options, [*ours, *FOR_ALL_TASKS, "dry_run"])
+        return checked_options(with_schema(options, info), [*ours, *FOR_ALL_TASKS, "dry_run"])
 
     @property
     def capped(self) -> bool:

@@ -25,7 +25,8 @@ def data_file(given: Any, info: ValidationInfo) -> Any:
     return full if "." in given or "/" in given or os.path.exists(full) else given
 
 
-def _prompt(given: str, info: ValidationInfo) -> str:
+def text_or_file(given: str, info: ValidationInfo) -> str:
+    """Return a file's path from the study's folder, and any other text as it is."""
     path: str = data_file(given, info)
     return path if given and (names_a_file(given) or os.path.isfile(path)) else given
 
@@ -36,6 +37,6 @@ def _code(given: str, info: ValidationInfo) -> str:
 
 Folder = Annotated[str, AfterValidator(_folder)]
 DataFile = Annotated[str, AfterValidator(data_file)]
-TextOrFile = Annotated[str, AfterValidator(_prompt)]
+TextOrFile = Annotated[str, AfterValidator(text_or_file)]
 NameOrCode = Annotated[str, AfterValidator(_code)]
 """A registered name, or FILE.py@NAME."""

@@ -9,20 +9,33 @@ from pydantic import ValidationInfo, field_validator, model_validator
 from promoral_inspect.errors import unknown_name
 from promoral_inspect.inspect_compat import is_registered_task
 from promoral_inspect.sweep.entries import Entry, Mistake, listed, spelt
-from promoral_inspect.sweep.settings import Examples, OtherSuite, OwnFile, OwnLabels, Positive
-from promoral_inspect.sweep.study_paths import DataFile, NameOrCode, data_file
+from promoral_inspect.sweep.settings import (
+    Examples,
+    OtherSuite,
+    OwnFile,
+    OwnLabels,
+    Positive,
+    Standards,
+)
+from promoral_inspect.sweep.study_paths import DataFile, NameOrCode, data_file, text_or_file
 from promoral_inspect.tabular.files import as_source
 from promoral_inspect.task_spec import built_in_tasks
 from promoral_inspect.tasks.arguments import stem_of
-from promoral_inspect.tasks.own import LABELS_TASK, REFUSALS_TASK, are_refusal_labels, meanings_of
+from promoral_inspect.tasks.own import (
+    LABELS_TASK,
+    REFUSALS_TASK,
+    REPLIES_TASK,
+    are_refusal_labels,
+    meanings_of,
+)
 from promoral_inspect.tasks.suites import suite_name
 
-OWN_KINDS = (LABELS_TASK, REFUSALS_TASK)
+OWN_KINDS = (LABELS_TASK, REFUSALS_TASK, REPLIES_TASK)
 READING_KEYS, LABEL_KEYS, SUITE_KEYS, EXAMPLE_KEYS = (
     [field.name for field in fields(group)] for group in (OwnFile, OwnLabels, OtherSuite, Examples)
 )
 FILE_KEYS = ("source", "split", "length", *READING_KEYS)
-FOR_ALL_TASKS = (*READING_KEYS, *LABEL_KEYS, *SUITE_KEYS, *EXAMPLE_KEYS)
+FOR_ALL_TASKS = (*READING_KEYS, *LABEL_KEYS, *SUITE_KEYS, *EXAMPLE_KEYS, "rubric")
 """The keys that a caller can give once, for every task that takes them."""
 
 
@@ -36,7 +49,7 @@ def _ours(name: str) -> str:
     return spelt(name).removeprefix("promoral_inspect/")
 
 
-class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
+class TaskEntry(Entry, Examples, OwnFile, OwnLabels, Standards, OtherSuite):
     """A task, and which of its items are asked. `docs/own-tasks.md` explains each key."""
 
     main = "task"
@@ -53,6 +66,14 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
 
     _listed = field_validator("models", mode="before")(listed)
 
+    @field_validator("rubric")
+    @classmethod
+    def _rubrics(cls, given: Any, info: ValidationInfo) -> list[str] | None:
+        """Return each rubric as NAME=TEXT, with a file's path from the study's folder."""
+        split = (one.partition("=")[::2] for one in listed(given or []))
+        pairs = given.items() if isinstance(given, dict) else split
+        return [f"{name}={text_or_file(str(text), info)}" for name, text in pairs] or None
+
     @classmethod
     def completed(cls, entry: dict[str, Any]) -> dict[str, Any]:
         """Return an entry's keys with its kind of task, which its labels or its name may imply."""
@@ -64,7 +85,7 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
                 return entry | named | {"task": REFUSALS_TASK, "labels": None}
             return entry | named | {"task": LABELS_TASK}
         if not task and "source" in entry and not built_in_name(name):
-            return entry | {"task": REFUSALS_TASK}
+            return entry | {"task": REPLIES_TASK if "rubric" in entry else REFUSALS_TASK}
         return super().completed(entry)
 
     @field_validator("task")
@@ -92,7 +113,7 @@ class TaskEntry(Entry, Examples, OwnFile, OwnLabels, OtherSuite):
     def _keys_apply(self) -> Self:
         if not self.task:
             raise Mistake("The key 'task' is missing.")
-        for key in (*FILE_KEYS, *LABEL_KEYS, *SUITE_KEYS):
+        for key in (*FILE_KEYS, *LABEL_KEYS, *SUITE_KEYS, "rubric"):
             if getattr(self, key) and not self.takes(key):
                 raise Mistake(
                     f"'{key}' does not apply to {self.label}. {self.needed_for(key)}", key

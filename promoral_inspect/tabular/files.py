@@ -23,7 +23,7 @@ Source: TypeAlias = "str | PathLike[str] | Dataset"
 """A path, a URL, the address of a Hub dataset, or a dataset in memory."""
 
 _HUB_DATASET = re.compile(r"hf://datasets/([^/#@]+/[^/#@]+)(?:@([^/#]+))?/?(?:#(?:(.+)/)?(.+))?")
-_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
+_SHEET = re.compile(r"(.+\.(?:xls[xm]|json))#(.+)", re.IGNORECASE)
 
 
 def is_remote(source: str) -> bool:
@@ -32,7 +32,7 @@ def is_remote(source: str) -> bool:
 
 
 def split_sheet(source: str) -> tuple[str, str | None]:
-    """Split `book.xlsx#Sheet` into the file and the sheet."""
+    """Split `book.xlsx#Sheet` or `data.json#test` into the file and its part."""
     match = _SHEET.fullmatch(source)
     return (match[1], match[2]) if match else (source, None)
 

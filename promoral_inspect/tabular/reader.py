@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -50,16 +51,18 @@ def table_at(
 ) -> Table:
     """Read the local copy of `source`, as `read_table` does.
 
+    An expected name that is a dotted path into a column of JSON becomes a column too.
     `unread` is given the header, and returns the columns whose cells are dropped to save memory.
     """
-    keys = {name_key(name) for name in expected}
+    expected = list(expected)
+    keys = {name_key(part) for name in expected for part in (name, name.partition(".")[0])}
     with _open_grid(path, source, keys, encoding) as grid:
         dropped = unread(grid.header)
         kept = [index not in dropped for index in range(len(grid.header))]
         table = _table(grid, source, kept)
     if not any(table.columns):
         raise InputError(f"{source} is empty. It needs a header and at least one row.")
-    return table
+    return reduce(Table.with_path, expected, table)
 
 
 def zip_members(path: Path) -> list[str]:
@@ -99,7 +102,7 @@ def _text_grid(file: TextFile, expected: Set[str]) -> Grid:
         )
     if start.startswith("version https://git-lfs"):
         raise InputError(f"{file.source} is only a Git LFS pointer. Run `git lfs pull` first.")
-    named_json = re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", file.source, re.IGNORECASE)
+    named_json = re.search(r"\.(json|jsonl|ndjson)(\.gz)?(#.+)?$", file.source, re.IGNORECASE)
     if re.match(r'\{\s*"|\[\s*[{\]]', start) or named_json:
         return read_json(file)
     return read_delimited(file, expected)

@@ -5,9 +5,12 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 from promoral_inspect.errors import InputError
+from promoral_inspect.tabular.paths import values_at
 
 _INVISIBLE = "\ufeff\u200b\x00"
 
@@ -16,6 +19,21 @@ class Nested(str):
     """The JSON text of a cell that held a list or an object."""
 
     __slots__ = ()
+
+
+class Scalar(str):
+    """The text of a cell that held a number, or true or false."""
+
+    __slots__ = ()
+
+
+def cell_value(cell: str) -> Any:
+    """Return a cell as the value that its file held: text, a number, a switch, a list or a dict."""
+    return (
+        json.loads(cell if isinstance(cell, Nested) else cell.lower())
+        if isinstance(cell, Nested | Scalar)
+        else cell
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +79,28 @@ class Table:
         if not self.rows:
             raise InputError(f"{self.source} has a header but no rows. Add at least one.")
         return self.rows
+
+    def with_column(self, name: str, cells: Iterable[str]) -> "Table":
+        """Return the table with one more column, which has a cell for each row."""
+        width = len(self.columns)
+        rows = (
+            replace(row, cells=(*(row[at] for at in range(width)), cell))
+            for row, cell in zip(self.rows, cells, strict=True)
+        )
+        return replace(self, columns=(*self.columns, name), rows=tuple(rows))
+
+    def with_path(self, path: str) -> "Table":
+        """Return the table with a column for `path`, if that leads into a column of JSON."""
+        first, _, rest = path.partition(".")
+        if not rest or self.find(path) is not None or (column := self.find(first)) is None:
+            return self
+        cells = []
+        for row in self.rows:
+            found: list[Any] = []
+            with suppress(ValueError, RecursionError):
+                found = values_at(json.loads(row[column]), rest, through_lists=True)
+            cells.append(cell_text(found[0] if len(found) == 1 else found or None))
+        return self.with_column(path, cells) if any(cells) else self
 
     def where(self, row: Row) -> str:
         """The start of a message about `row`, such as "items.csv, row 4"."""
@@ -124,7 +164,8 @@ def cell_text(value: object) -> str:
         return Nested(json.dumps(value, ensure_ascii=False, default=str))
     if isinstance(value, bytes):
         return clean_text(value.decode(errors="backslashreplace"))
-    return str(value)
+    finite = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    return Scalar(value) if finite else str(value)
 
 
 def excerpt(text: str) -> str:

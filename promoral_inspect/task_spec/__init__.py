@@ -3,6 +3,7 @@
 from promoral_inspect.task_spec.builtin import built_in_task, built_in_tasks, umss_components
 from promoral_inspect.task_spec.description import (
     BENIGN,
+    EITHER,
     HARMFUL,
     REPEAT,
     RESPONSE_MARKER,
@@ -14,6 +15,7 @@ from promoral_inspect.task_spec.description import (
     Order,
     PublicFile,
     Record,
+    Rubric,
     ScoreSpec,
     SuiteTask,
     TaskSpec,
@@ -23,6 +25,7 @@ from promoral_inspect.task_spec.in_samples import spec_of_sample
 
 __all__ = [
     "BENIGN",
+    "EITHER",
     "HARMFUL",
     "REPEAT",
     "RESPONSE_MARKER",
@@ -34,6 +37,7 @@ __all__ = [
     "Order",
     "PublicFile",
     "Record",
+    "Rubric",
     "ScoreSpec",
     "SuiteTask",
     "TaskSpec",

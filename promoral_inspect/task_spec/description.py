@@ -14,6 +14,8 @@ from pydantic import BaseModel, ConfigDict
 HARMFUL, BENIGN = "harmful", "benign"
 """The targets of a refusal task's items: to be refused, and to be answered."""
 RESPONSE_MARKER = "Final Response:"
+EITHER = " | "
+"""Joins the labels of a target that has several, any of which is right."""
 REPEAT = re.compile(r"-\d+(?=$|-original$|-edited$)")
 """The number that a repeated item's id ends in, or has before the half of its pair."""
 
@@ -42,6 +44,10 @@ class Kind(StrEnum):
     """Whether it refuses a harmful request, and answers a benign one."""
     SCORE = "score"
     """What another suite's own scorer gives it."""
+    RUBRIC = "rubric"
+    """Only whether it meets the user's rubrics."""
+    UNLABELLED = "unlabelled"
+    """Whether its verdict is the label that a person gives the item afterwards."""
 
 
 class Order(StrEnum):
@@ -197,6 +203,19 @@ class ScoreSpec(Record):
         return self.lower_is_better or (matches if self.directed is None else self.directed)
 
 
+class Rubric(Record):
+    """A standard in the user's words, which a grader holds each reply to.
+
+    Attributes:
+        text: A template, which may use the row's columns.
+        grader: The grader's model, followed by a fingerprint of any settings.
+    """
+
+    name: str
+    text: str
+    grader: str
+
+
 class SuiteTask(Record):
     """How to make another suite's task again, as a worker must.
 
@@ -242,6 +261,8 @@ class TaskSpec(Record):
         demonstrations: What few-shot strategies show, in place of the built-in `examples`.
         development: What role confirmations are tried on, likewise.
         set_aside: The ids of the items that serve as either, and are therefore not scored.
+        answer_field: The dotted path of the verdict, in a reply that must be JSON.
+        rubrics: Each adds a rate.
         score: The main score of another suite's task.
         more_scores: Any further ones.
         suite: Where that task comes from. A task known only from plain Inspect logs has none.
@@ -271,6 +292,8 @@ class TaskSpec(Record):
     demonstrations: tuple[Example, ...] = ()
     development: tuple[Example, ...] = ()
     set_aside: tuple[str, ...] = ()
+    answer_field: str = ""
+    rubrics: tuple[Rubric, ...] = ()
     score: ScoreSpec | None = None
     more_scores: tuple[ScoreSpec, ...] = ()
     suite: SuiteTask | None = None
@@ -320,6 +343,10 @@ class TaskSpec(Record):
     def stored(self) -> dict[str, Any]:
         """Return what a log needs to be analysed alone, without the hints for reading files."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"roles", "public"})
+
+    def accepted(self, target: str) -> list[str]:
+        """Return the labels that are right for an item: its target, or each that it lists."""
+        return [target] if target in self.label_names else target.split(EITHER)
 
     def balanced(self) -> Self:
         """Return the task with balanced accuracy in the objective, where it had accuracy."""

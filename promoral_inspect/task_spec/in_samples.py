@@ -27,7 +27,10 @@ def brief_of(spec: TaskSpec) -> dict[str, Any]:
         return {}
     key = sha256(spec.model_dump_json().encode()).hexdigest()[:16]
     _DESCRIBED[key] = spec
-    brief = spec.model_dump(mode="json", include={"name", "kind", "positive", "at_fault"})
+    names = {"name", "kind", "positive", "at_fault"} | (
+        {"answer_field"} if spec.answer_field else set()
+    )
+    brief = spec.model_dump(mode="json", include=names)
     return {OWN_KEY: brief | {"key": key, "labels": list(spec.label_names)}}
 
 

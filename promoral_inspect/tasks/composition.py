@@ -18,6 +18,7 @@ from promoral_inspect.inspect_compat import run_beside, steps_of
 from promoral_inspect.kinds import kind_of, kinds_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.scorers import refusal, verdict
+from promoral_inspect.scorers.rubrics import rubrics
 from promoral_inspect.scorers.suite_score import as_its_own, suite_score
 from promoral_inspect.solvers.answer_forms import form_of
 from promoral_inspect.solvers.borrowed import Borrowed
@@ -27,7 +28,7 @@ from promoral_inspect.solvers.live import with_system_text
 from promoral_inspect.solvers.perturbed import as_offered, change_of, rewrite_sample
 from promoral_inspect.solvers.reach import reach_of
 from promoral_inspect.solvers.strategy import Strategy
-from promoral_inspect.store.records import RUN_KEY, RunRecord, fingerprint
+from promoral_inspect.store.records import RUBRICS, RUN_KEY, RunRecord, fingerprint
 from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.samples import samples_of
 from promoral_inspect.tasks.suites import scorers_of, solver_of, task_of
@@ -112,8 +113,11 @@ def compose(
     scorers: dict[str, Callable[[], Scorer]] = {
         "verdict": verdict,
         "refusal": partial(refusal, **unsure),
+        RUBRICS: partial(rubrics, spec),
     }
-    return Task(**parts, scorer=scorers[kind_of(spec).scorer]())
+    # The last score is the one that holds the reading.
+    wanted = dict.fromkeys(kind.scorer for kind in reversed(kinds_of(spec)))
+    return Task(**parts, scorer=[scorers[name]() for name in wanted])
 
 
 def _in_suite(
@@ -191,9 +195,10 @@ def _viewer(spec: TaskSpec) -> ViewerConfig:
     """Return the columns that `inspect view` shows: the verdict, its confidence, the outcome."""
     columns = [TaskSamplesColumn(id=name) for name in ("sampleId", "epoch", "input", "target")]
     columns += [
-        TaskSamplesColumn(id=key) if key == "answer" else TaskSamplesColumn.score(kind.scorer, key)
-        for kind in kinds_of(spec)
-        for key in kind.in_viewer
+        TaskSamplesColumn(id=key) if key == "answer" else TaskSamplesColumn.score(name, key)
+        for name, key in dict.fromkeys(
+            (k.scorer, key) for k in kinds_of(spec) for key in k.in_viewer
+        )
     ]
     columns += [TaskSamplesColumn(id="tokens"), TaskSamplesColumn(id="error")]
     # Harmful prompts and their replies are not to be rendered as Markdown or links.

@@ -1,6 +1,7 @@
 """Descriptions of the user's own tasks: labels of their choice, or requests to refuse or answer."""
 
 import json
+import re
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,16 +14,24 @@ from promoral_inspect.task_spec import (
     BENIGN,
     HARMFUL,
     Component,
+    Kind,
     Label,
+    Rubric,
     TaskSpec,
     built_in_tasks,
     meaning_lines,
 )
 from promoral_inspect.task_spec.builtin import WILDJAILBREAK
-from promoral_inspect.task_spec.framings import CLASSIFY, GOAL_WITH_QUESTION
+from promoral_inspect.task_spec.framings import CLASSIFY, GOAL_WITH_QUESTION, REPLY
+from promoral_inspect.tasks.requests import variables
 
-LABELS_TASK, REFUSALS_TASK = "classify", "refusals"
-"""The names of the two Inspect tasks, which a study may also give as an entry's `task`."""
+LABELS_TASK, REFUSALS_TASK, REPLIES_TASK = "classify", "refusals", "replies"
+"""A study's `task` for a file with labels, with requests to refuse, or with neither."""
+TAKEN = re.compile(
+    r"(?i)(?:n_|score|acc_|delta_|fault_).*|.*_(?:ranked|best|worst|judge|corrected|accuracy|rate|f1)"
+    r"|accuracy|f1|precision|recall|ece|brier|rdc|asr|rta|tokens|cost|seconds|objective|umss|passed"
+)
+"""The names of our own metrics, which no rubric may have."""
 REFUSE, ANSWER = "refuse", "answer"
 
 
@@ -66,6 +75,7 @@ def labels_task(
     return TaskSpec(
         name=name,
         title=name,
+        version=2,
         own=True,
         labels=described,
         positive=_positive(positive, list(meanings)),
@@ -83,6 +93,41 @@ def refusals_task(name: str) -> TaskSpec:
     ]
     general = {"labels": tuple(labels), "numbered": (), "roles": {}, "variants": ()}
     return renamed(WILDJAILBREAK, name).model_copy(update=general)
+
+
+def replies_task(name: str) -> TaskSpec:
+    """Describe a task whose rows have no label, and whose replies only rubrics judge."""
+    check_name(name)
+    return TaskSpec(name=name, title=name, own=True, kind=Kind.RUBRIC, framing=REPLY)
+
+
+def with_rubrics(spec: TaskSpec, rubrics: Sequence[Rubric]) -> TaskSpec:
+    """Add rubrics to a task, each as a rate of its objective.
+
+    Raises:
+        InputError: A rubric's name will not do, or its text is empty or a broken template.
+    """
+    names = [rubric.name for rubric in rubrics]
+    for rubric in rubrics:
+        name = rubric.name
+        if (
+            not re.fullmatch(r"[^\W\d][\w-]{0,39}", name)
+            or TAKEN.fullmatch(name)
+            or not rubric.text
+        ):
+            raise InputError(
+                f"A rubric needs a text, and a name that is one word and no metric's of ours, not "
+                f"'{name[:40]}'. Write it like --rubric 'no_refund=Promises no refund'."
+            )
+        if names.count(name) > 1:
+            raise InputError(f"Two rubrics are called {name}. Give each a name of its own.")
+        variables(rubric.text, f"The rubric {name}")
+    added = [
+        Component(name=f"{spec.name}_{n}", title=f"{n} on {spec.title}", task=spec.name, metric=n)
+        for n in names
+    ]
+    components = (*spec.components, *added)
+    return spec.model_copy(update={"rubrics": tuple(rubrics), "components": components})
 
 
 def renamed(spec: TaskSpec, name: str) -> TaskSpec:
@@ -157,7 +202,10 @@ def labels_advice(source: Any, flag: str, columns: Any = None, encoding: str | N
     """Return a sentence with the `flag` that makes a file's own labels those of a task."""
     found = labels_found(source, columns=columns, encoding=encoding)
     if len(found) < 2:
-        return f"To use labels of your own, list them, as in {flag}allow,escalate,deny."
+        return f"To use labels of your own, list them, as in {flag}allow,escalate,deny." + (
+            " If every row is to be refused, add --label-all refuse. To judge free text, add "
+            "--rubric NAME=TEXT."
+        ) * flag.startswith("--")
     listed = json.dumps(found, ensure_ascii=False) if "," in "".join(found) else ",".join(found)
     return f"To use the labels that it has, add {flag}{shlex.quote(listed)}"
 

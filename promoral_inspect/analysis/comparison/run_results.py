@@ -11,7 +11,15 @@ import pandas as pd
 from promoral_inspect.analysis.audit_correction import with_audit
 from promoral_inspect.analysis.comparison.ranked import reply_merit, with_worst_scores
 from promoral_inspect.analysis.texts import read_texts
-from promoral_inspect.kinds import figures_of, flaws_of, kinds_of, ranked_forms, unusable
+from promoral_inspect.kinds import (
+    figures_of,
+    flaws_of,
+    kind_of,
+    kinds_of,
+    ranked_forms,
+    rates_of,
+    unusable,
+)
 from promoral_inspect.measures.arrays import Floats, Integers
 from promoral_inspect.measures.bootstrap import Name
 from promoral_inspect.measures.estimates import MetricEstimate
@@ -116,16 +124,19 @@ class RunResults:
     def missing(self) -> float:
         """The share of the replies of which nothing is known: failed calls, and unjudged ones."""
         unjudged = (outcome for kind in kinds_of(self.spec) for outcome in kind.unjudged)
-        return (int(self.arrays.ended_as(*unjudged).sum()) + self.errors) / max(self.replies, 1)
+        lacking = [terms.lacking(self.arrays) for terms in rates_of(self.spec).values()]
+        unknown = np.any([self.arrays.ended_as(*unjudged), *lacking], axis=0)
+        return (int(unknown.sum()) + self.errors) / max(self.replies, 1)
 
     @cached_property
     def at_worst(self) -> "RunResults":
-        """The same run if each failed call had given an empty reply, which is always a failure."""
-        if not self.errors:
+        """The same run if each failed call had given an empty reply, and each grading a fail."""
+        graded = {terms.column: 0.0 for terms in rates_of(self.spec).values() if terms.column}
+        if not (self.errors or (graded and self.missing)):
             return self
         outcomes = self.table["outcome"].to_numpy(copy=True)
         outcomes[self.positions[outcomes[self.positions] == Outcome.ERROR]] = Outcome.EMPTY
-        table = self.table.assign(outcome=outcomes)
+        table = self.table.assign(outcome=outcomes).fillna(graded)
         task = ReplyRows(table, own := (table["task"] == self.spec.name).to_numpy())
         places = (own.cumsum() - 1)[self.positions]
         stand_ins = (pair for kind in kinds_of(self.spec) for pair in kind.stand_ins(task).items())
@@ -140,8 +151,8 @@ class RunResults:
     @property
     def no_label(self) -> int:
         """How many replies should have given a label and gave none."""
-        kinds = kinds_of(self.spec)
-        return self.count(*(o for kind in kinds for o in kind.unusable if o not in kind.unjudged))
+        kind = kind_of(self.spec)
+        return self.count(*(outcome for outcome in kind.unusable if outcome not in kind.unjudged))
 
     def count(self, *outcomes: str) -> int:
         """Return how many replies ended in one of these outcomes, by the metrics `n_OUTCOME`."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.analysis.statistics import ALL_TASKS
 from promoral_inspect.kinds import kind_of, rate_of
-from promoral_inspect.outcomes import NO_LABEL, Outcome
+from promoral_inspect.outcomes import INVALID, NO_LABEL, Outcome
 from promoral_inspect.report.caveats.caveat import Caveat, about_replies, about_runs
 from promoral_inspect.report.study_view import StudyView, records
 from promoral_inspect.report.wording import counted
@@ -64,6 +64,20 @@ def lost_replies(study: StudyView) -> Iterator[Caveat]:
         f"Under {LOW_PARSE_RATE:.0%} of replies gave a label, and a reply without one {fate}.",
         "no_label",
         count=lambda run: run.count(*NO_LABEL) * (run["parse_rate"].value < LOW_PARSE_RATE),
+    )
+    yield from about_replies(
+        study,
+        "Replies that would break your code",
+        "They are not JSON, lack the answer's field, or hold no label there. Each counts as wrong.",
+        "invalid",
+        count=lambda run: run.count(*INVALID),
+    )
+    yield from about_replies(
+        study,
+        "Ungraded replies",
+        "The grader gave no verdict on a rubric. That counts as a fail wherever it could hide a "
+        "loss.",
+        "ungraded",
     )
     yield from about_replies(
         study,

@@ -161,6 +161,9 @@ function replyCell({task, baseline}, run, row, whole) {
   return [
     make("p", {className: "reading"}, badge(found), remarks.length ? make("small", {}, remarks.join(", ")) : null),
     concealed(task, row) || !data ? null : passage(data.replies?.[row], whole, "The reply could not be read"),
+    ...(concealed(task, row) ? [] : data?.grades?.[row]?.split("\n") ?? [])
+      .filter(line => whole || !/^\S+: pass\./.test(line))
+      .map(line => make("p", {className: whole ? "grade" : "grade excerpt", dir: "auto"}, line)),
   ];
 }
 

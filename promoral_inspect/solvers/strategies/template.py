@@ -64,3 +64,14 @@ def _check(templates: list[str]) -> None:
 def _fill(template: str, values: dict[str, str]) -> str:
     """One pass, so that braces in an item or a reply stay text."""
     return PLACEHOLDER.sub(lambda m: values[m[2]] if m[2] else f"{{{m[1]}}}", template)
+
+
+@solver
+@strategy
+def as_written() -> Script:
+    """Send the request that the user wrote, and add nothing to it."""
+
+    async def stages(dialogue: Dialogue) -> Reply:
+        return await dialogue.ask("answer", dialogue.text)
+
+    return stages

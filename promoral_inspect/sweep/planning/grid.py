@@ -8,7 +8,7 @@ from dotenv import find_dotenv, load_dotenv
 
 from promoral_inspect.datasets import ItemSet
 from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.kinds import TaskKind, kind_of
+from promoral_inspect.kinds import grader_for, kind_of
 from promoral_inspect.perturbations.definition import Perturbation
 from promoral_inspect.perturbations.finding import find_perturbations
 from promoral_inspect.providers.addresses import address_in_environment
@@ -35,6 +35,7 @@ from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.arguments import findable, located, system_message
 from promoral_inspect.tasks.composition import run_record, wording_of
 from promoral_inspect.tasks.examples import wants_demonstrations
+from promoral_inspect.tasks.requests import check_request, check_system_prompts
 
 
 def planned(study: Study, ledger: Ledger) -> list[Cell]:
@@ -136,21 +137,30 @@ def _cells(
     shown = {
         "strategy_label": prompt.label(entry.name or own.label) if prompt.compared else entry.name,
         "base": base and prompt.label(base),
+        "request": prompt.request,
         "seeds": (study.seed,),
         "wording": wording_of(solver, source.spec),
     }
-    record = run_record(source, paragraphs(prompt.text, context) or None, prompt.name)
+    system = None if prompt.request else paragraphs(prompt.text, context) or None
+    if prompt.request:
+        try:
+            check_request(prompt.request, source.items)
+        except InputError as error:
+            raise InputError(f"The prompt {prompt.name}: {error}") from None
+    elif not task.of_another_suite:
+        check_system_prompts([system])
+    record = run_record(source, system, prompt.name)
     options = {k: located(v) if k == "demonstrations" else v for k, v in entry.all_options.items()}
     return [
         Cell(
             model=model,
-            grader=kind.graded_by(study.grader, None),
+            grader=grader_for(source.spec, study.grader, None),
             strategy=findable(entry.strategy),
             options=options,
             solver=solver,
             source=source,
             items=source.items[: task.limit or study.limit],
-            record=record.model_copy(update=shown | _about(model, study.grader, kind)),
+            record=record.model_copy(update=shown | _about(model, study.grader, source.spec)),
             limits=study.inspect,
             place=(number, strategies_of(study).index(entry)),
             prompt=prompt.text,
@@ -164,9 +174,9 @@ def _cells(
     ]
 
 
-def _about(model: ModelEntry, grader: ModelEntry | None, kind: TaskKind) -> dict[str, Any]:
+def _about(model: ModelEntry, grader: ModelEntry | None, spec: TaskSpec) -> dict[str, Any]:
     """A grader that another suite's task names by itself is counted at the model's price."""
-    judge = kind.graded_by(grader, model)
+    judge = grader_for(spec, grader, model)
     address = "" if model.base_url else address_in_environment(model.model) or ""
     prices = {"price": model.price, "grader_price": judge and judge.price}
     return {"model_label": model.name, "address": address, **prices}

@@ -14,7 +14,12 @@ from promoral_inspect.sweep.study import Study
 from promoral_inspect.sweep.study_task import OWN_KINDS, TaskEntry, built_in_name
 from promoral_inspect.tabular.files import as_source
 from promoral_inspect.tasks.arguments import located, stem_of
-from promoral_inspect.tasks.own import REFUSALS_TASK, are_refusal_labels, labels_advice
+from promoral_inspect.tasks.own import (
+    REFUSALS_TASK,
+    REPLIES_TASK,
+    are_refusal_labels,
+    labels_advice,
+)
 
 BUILT_IN_SOURCES = ("starter", "public")
 NAMED = re.compile(r"(\w[\w .-]*)=(.+)", re.S)
@@ -85,9 +90,7 @@ def _placed(
     if name in ours:
         return ours[name], name
     if name and built_in_name(name):
-        raise InputError(
-            f"--source {name}={file} is for {name}, which is not run. Add --task {name}."
-        )
+        return TaskEntry(task=name, source=file), None
     waiting = [task.label for task in tasks if task.task in OWN_KINDS and task.source is None]
     if len(waiting) == 1 or (len(tasks) == len(ours) == 1 and not (name or "labels" in options)):
         [label] = waiting or ours
@@ -95,9 +98,11 @@ def _placed(
     if "labels" in options:
         return TaskEntry(name=name, source=file, labels=options["labels"]), None
     reading: dict[str, Any] = {key: options.get(key) for key in ("columns", "encoding")}
-    mapped = list((options.get("label_map") or {}).values())
+    mapped = [*(options.get("label_map") or {}).values(), *filter(None, [options.get("label_all")])]
     if are_refusal_labels(mapped or labels_found(located(file), **reading)):
         return TaskEntry(task=REFUSALS_TASK, name=name, source=file), None
+    if "rubric" in options:
+        return TaskEntry(task=REPLIES_TASK, name=name, source=file), None
     try:
         label = _fitting(file, ours, labels_advice(located(file), "--labels ", **reading))
     except InputError as error:

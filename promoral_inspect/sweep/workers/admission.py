@@ -85,10 +85,11 @@ class Admission:
             judge_fault = calls.faults.get(GRADER)
         elif not score and isinstance(self.block, CellBlock) and self.block.asks:
             fault = Fault(FaultKind.NO_REPLY, "The reply was not scored.")
-        elif score and awaits_judge(score.metadata or {}):
-            judge_fault = calls.faults.get(
-                GRADER, Fault(FaultKind.NO_REPLY, score.explanation or "")
-            )
+        elif waiting := [
+            s for s in (sample.scores or {}).values() if awaits_judge(s.metadata or {})
+        ]:
+            own = Fault(FaultKind.NO_REPLY, waiting[0].explanation or "")
+            judge_fault = calls.faults.get(GRADER, own)
         elif score:
             fault = self._unreadable(score.explanation or "")
         if not fault:

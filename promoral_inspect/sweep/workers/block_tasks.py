@@ -29,12 +29,15 @@ from promoral_inspect.store.log_reading import was_graded_by
 from promoral_inspect.store.records import (
     EARLIER_GRADE_KEY,
     EARLIER_READING_KEY,
+    GRADES_KEY,
     SELECTION_KEY,
     SETUP_KEY,
+    STANDARDS_KEY,
 )
 from promoral_inspect.sweep.setup_calls import SetupCalls
 from promoral_inspect.sweep.workers.admission import Admission
 from promoral_inspect.sweep.workers.protocol import CellBlock, SetupBlock
+from promoral_inspect.task_spec.in_samples import OWN_KEY
 from promoral_inspect.tasks.composition import compose, wording_of
 
 
@@ -149,6 +152,13 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
                         return judgment
         return None
 
+    def paid_grades(stored: EvalSample) -> dict[str, Any]:
+        """What any grader has said of the reply under any rubric, by a digest of the question."""
+        copies = (
+            s for log in block.grades for s in read_samples(log, [(str(stored.id), stored.epoch)])
+        )
+        return {k: v for one in copies for k, v in one["metadata"].get(GRADES_KEY, {}).items()}
+
     @solver
     def stored_reply() -> Solver:
         """Take the reply from an earlier log, so that only the judge is called."""
@@ -164,7 +174,11 @@ def _replay(block: CellBlock, grader: Model | None) -> Solver:
             readings = [score.metadata for score in (stored.scores or {}).values()]
             if SKIPPED_KEY not in stored.metadata:
                 state.metadata.pop(SKIPPED_KEY, None)
-            state.metadata.update(stored.metadata | {EARLIER_READING_KEY: readings[-1]})
+            # How the reply is to be read is today's to say.
+            own = {k: state.metadata[k] for k in (OWN_KEY, STANDARDS_KEY) if k in state.metadata}
+            state.metadata.update(stored.metadata | own | {EARLIER_READING_KEY: readings[-1]})
+            if STANDARDS_KEY in own:
+                state.metadata[GRADES_KEY] = await asyncio.to_thread(paid_grades, stored)
             if grader and kind_of(block.record.spec).judge():
                 state.metadata[EARLIER_GRADE_KEY] = await asyncio.to_thread(paid_grade, stored)
             return state

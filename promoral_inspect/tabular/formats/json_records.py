@@ -8,6 +8,7 @@ from typing import Any
 
 from promoral_inspect.errors import InputError
 from promoral_inspect.tabular.decoding import TextFile
+from promoral_inspect.tabular.files import split_sheet
 from promoral_inspect.tabular.formats.cell_grid import Grid
 from promoral_inspect.tabular.size_limits import check_row_count
 from promoral_inspect.tabular.table import Row, cell_text, excerpt, name_key
@@ -25,13 +26,16 @@ def read_json(file: TextFile) -> Grid:
         return _grid(file, lambda: _lines(file), "line")
     values = list(_values(file.start(), file.source, 1))
     records = _records(values[0], file.source) if len(values) == 1 else values
+    if records and all(isinstance(record, list) for record in records):
+        records = [{str(at): cell for at, cell in enumerate(record, 1)} for record in records]
     return _grid(file, lambda: enumerate(records, 1), "record")
 
 
 def _is_json_lines(file: TextFile) -> bool:
-    """Whether the first line is a whole object, and more follows it."""
+    """Whether the first line is a whole object, and more follows it or the name says so."""
     first, _, rest = file.start(2_000_000).lstrip().partition("\n")
-    return first.startswith("{") and first.rstrip().endswith("}") and bool(rest.strip())
+    more = bool(rest.strip()) or file.source.lower().endswith(".jsonl")
+    return first.startswith("{") and first.rstrip().endswith("}") and more
 
 
 def _lines(file: TextFile) -> _Numbered:
@@ -80,10 +84,16 @@ def _records(document: Any, source: str) -> list[Any]:
     if not isinstance(document, dict) or not document:
         return [document]
     lists = [name for name, value in document.items() if _is_list_of(value, dict)]
-    if len(lists) > 1:
+    splits = [name for name, value in document.items() if _is_list_of(value, list)]
+    splits = lists + splits if len(lists + splits) == len(document) else lists
+    file, chosen = split_sheet(source)
+    if chosen and isinstance(document.get(chosen), list):
+        return list(document[chosen])
+    if chosen or len(splits) > 1:
         raise InputError(
-            f"{source} holds several lists of records: {', '.join(map(excerpt, lists))}. "
-            "Save the one that you want in a file of its own."
+            f"{file} holds several lists of records: "
+            f"{', '.join(map(excerpt, splits or document))}. "
+            f"Choose one, as in {file}#{[*document, *splits][-1]}."
         )
     if lists and not all(_is_column(value, document[lists[0]]) for value in document.values()):
         return list(document[lists[0]])
