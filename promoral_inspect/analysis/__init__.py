@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from promoral_inspect.analysis.results import load_results
     from promoral_inspect.judge_checks.audit import apply_audit, export_audit
     from promoral_inspect.judge_checks.judging import judge_file, judge_logs
+    from promoral_inspect.judge_checks.label import export_labels, label
     from promoral_inspect.paper import import_paper
     from promoral_inspect.report import Report, write_report
 
@@ -22,9 +23,11 @@ __all__ = [
     "apply_audit",
     "compare",
     "export_audit",
+    "export_labels",
     "import_paper",
     "judge_file",
     "judge_logs",
+    "label",
     "load_results",
     "write_report",
 ]
@@ -40,6 +43,8 @@ __getattr__ = lazy_names(
         "export_audit": "judge_checks.audit",
         "import_paper": "paper",
         "judge_file": "judge_checks.judging",
+        "label": "judge_checks.label",
+        "export_labels": "judge_checks.label",
         "load_results": "analysis.results",
         "write_report": "report",
     },

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from promoral_inspect.kinds.refusals import BORDERLINE
 from promoral_inspect.measures.replies import NOT_ANSWERED
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.store.records import AUTHORS_JUDGE
-
-BORDERLINE = 0.75
-"""An LLM judge's probability under this flags the reply."""
 
 
 def with_strata(table: pd.DataFrame) -> pd.DataFrame:

@@ -103,7 +103,7 @@ def compare(
         balanced: Gate balanced accuracy in place of accuracy.
         score: One or several scores of other suites' tasks, each `[TASK=]NAME[:lower|:higher]`.
         lower_is_better: The direction of those that are given none.
-        texts: Whether to give the texts of the items that got worse. Harmful prompts never are.
+        texts: False leaves out the texts of the items that got worse. Harmful prompts always are.
 
     Returns:
         The result, each rate's figures, and the items that got worse.
@@ -119,16 +119,10 @@ def compare(
         )
     folders = [log_dir] if new_dir is None else [log_dir, new_dir]
     read = [read_results(f, score=score, lower_is_better=lower_is_better) for f in folders]
-    runs = _runs_of(read, balanced)
-    old = narrowed(side_of(runs[0], baseline, "--baseline"), task, model)
-    matches = match(old, narrowed(side_of(runs[-1], candidate, "--candidate"), task, model))
-    check_margin(margin, (pair.old for pair in matches.pairs))
-    check_directions(pair.old.spec for pair in matches.pairs)
-    found = Comparison(matches.pairs, Risks(margin))
-    _check_found(found)
+    found, notes = comparison_in(read, baseline, candidate, margin, task, model, balanced)
     gains = [(pair.new.merit() - pair.old.merit()).dropna().round(9) for pair in found.pairs]
     worse = (i for p, gain in zip(found.pairs, gains, strict=True) for i in _worse(p, gain, texts))
-    notes = [*matches.notes, *(note for pair in found.pairs for note in _notes(pair))]
+    notes += [note for pair in found.pairs for note in _notes(pair)]
     notes += [note for results in read if results.incomplete for note in results.notes]
     return GateResult(
         found.result,
@@ -140,6 +134,25 @@ def compare(
         sum(int((gain > 0).sum()) for gain in gains),
         tuple(dict.fromkeys(notes)),
     )
+
+
+def comparison_in(
+    read: list[Results],
+    baseline: str | None,
+    candidate: str | None,
+    margin: float,
+    task: str | None = None,
+    model: str | None = None,
+    balanced: bool = False,
+) -> tuple[Comparison, list[str]]:
+    """Return the comparison that `compare` makes in one folder or two, and what it leaves out."""
+    runs = _runs_of(read, balanced)
+    old = narrowed(side_of(runs[0], baseline, "--baseline"), task, model)
+    matches = match(old, narrowed(side_of(runs[-1], candidate, "--candidate"), task, model))
+    check_margin(margin, (pair.old for pair in matches.pairs))
+    check_directions((pair.old.spec for pair in matches.pairs), ranking=False)
+    _check_found(found := Comparison(matches.pairs, Risks(margin)))
+    return found, matches.notes
 
 
 def check_margin(margin: float, runs: Iterable[RunResults]) -> None:

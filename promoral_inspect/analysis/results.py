@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, get_args
 import pandas as pd
 
 from promoral_inspect.analysis.current import as_last_asked
+from promoral_inspect.analysis.marks import with_marks
 from promoral_inspect.analysis.naming import name_perturbations, name_runs
 from promoral_inspect.analysis.ordering import candidate_order
 from promoral_inspect.analysis.plain_logs import read_plain_logs
@@ -24,7 +25,7 @@ from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.identity import Name, Run
 from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, joined_runs, replaced
-from promoral_inspect.store.records import Price, Reading
+from promoral_inspect.store.records import Mark, Price, Reading
 from promoral_inspect.store.scores import Wishes
 from promoral_inspect.task_spec import TaskSpec, built_in_tasks
 
@@ -32,7 +33,7 @@ logger = getLogger(__name__)
 
 RUN_COLUMNS = ("run", "task", "model", "strategy")
 ITEM_COLUMNS = ("item", "epoch", "target", "pair", "half", "edit")
-RELATION_COLUMNS = ("own_id", "family", "text_key")
+RELATION_COLUMNS = ("own_id", "family", "text_key", "unit")
 COLUMNS = (
     *(*RUN_COLUMNS, *ITEM_COLUMNS, "correct", *Reading.model_fields),
     *("cost", "log", "scorer", *RELATION_COLUMNS),
@@ -87,6 +88,8 @@ class Results:
     The first is the default baseline, and the first of each model is that model's."""
     awaited: tuple[tuple[Name, Run], ...] = ()
     """The runs that were asked for and have no reply yet, each with its names."""
+    marks: tuple[Mark, ...] = ()
+    """Every label that people gave, oldest first."""
 
     @property
     def specs(self) -> dict[str, TaskSpec]:
@@ -223,8 +226,10 @@ def join_logs(
     notes += _pooled(runs, current, counted)
     table, perturbed = _tables(counted, runs, names)
     model_notes = tuple(answering_notes(runs, counted))
+    marks = tuple(mark for log in logs for mark in log.marks)
+    specs = {run.spec.name: run.spec for run in runs.values()}
     return Results(
-        table,
+        with_marks(table, marks, specs.values()) if marks else table,
         runs,
         (*model_notes, *notes),
         _races(logs),
@@ -234,6 +239,7 @@ def join_logs(
         model_notes,
         order=candidate_order(logs, claimed),
         awaited=tuple((names[key], run) for key, run in claimed.items() if key not in runs),
+        marks=marks,
     )
 
 
@@ -358,10 +364,7 @@ def _tables(
     scores = sorted({metric for run in runs.values() for metric in run.spec.scores})
     scores += sorted({t.column for r in runs.values() for t in rates_of(r.spec).values()} - {""})
     table = pd.DataFrame(
-        {
-            name: _column(name, rows)
-            for name in (*COLUMNS, *scores, *own_columns, "unit", "perturbation")
-        }
+        {name: _column(name, rows) for name in (*COLUMNS, *scores, *own_columns, "perturbation")}
     )
 
     def by_run(value: Callable[[Run], Any], dtype: type = object) -> "pd.Series[Any]":
@@ -403,7 +406,7 @@ def _relate(table: pd.DataFrame, runs: Mapping[str, Run]) -> None:
     key_of = {key: kind_of(run.spec).text_key for key, run in runs.items()}
     keys = [key_of[run](item) for run, item in zip(table["run"], table["item"], strict=True)]
     table["text_key"] = pd.Series(keys, dtype=object)
-    unit = table.pop("unit")
+    unit = table["unit"]
     # A unit also joins families that share a text, and one text that has two labels.
     texts = table.groupby([table["task"], unit])["text_key"].transform("nunique")
     related = unit.notna() & (table["family"].notna() | ((texts > 1) & table["pair"].isna()))

@@ -1,29 +1,31 @@
 """The texts behind rows of results: what was asked, and what the model replied."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from zipfile import BadZipFile
 
 import pandas as pd
 
+from promoral_inspect.parsing.reply_text import delivered_text, visible_text
 from promoral_inspect.store.archive import Ask, ask_of, read_samples
-from promoral_inspect.store.records import RUBRICS
+from promoral_inspect.store.records import RUBRICS, SCAFFOLD_KEY, STANDARDS_KEY
 
 VARIANT_MARK = "~"
 """Follows the id of a plain log's sample, if other logs give that id to another input."""
 ATTACHMENT = "attachment://"
 
 
-def read_texts(rows: pd.DataFrame, *, whole: bool = False) -> pd.DataFrame:
+def read_texts(rows: pd.DataFrame, *more: str) -> pd.DataFrame:
     """Read the whole texts of some rows of results from their logs.
 
     Args:
         rows: Any part of `Results.table` or `Results.perturbed`. It needs the columns `log`,
             `item` and `epoch`.
-        whole: Add the columns `grades`, with a line for each rubric's grade and its reason, and
-            `stages`, with the name and the reply of each of a strategy's calls before its last.
+        *more: Further columns. `grades` has a line for each rubric's grade and its reason,
+            `standards` each rubric as the row fills it in, `stages` the name and the reply of each
+            of a strategy's calls before its last, and `shown` the reply as its user would see it.
 
     Returns:
         A table with the same index, and two columns. `text` is the item as it was asked, with a
@@ -36,9 +38,7 @@ def read_texts(rows: pd.DataFrame, *, whole: bool = False) -> pd.DataFrame:
     for log, item, epoch in keys:
         wanted.setdefault(log, {}).update({(item, epoch): None, (_own(item), epoch): None})
     found: dict[tuple[str, str, int], tuple[Any, ...]] = {}
-    readers = {"text": input_text, "reply": _reply} | (
-        {"grades": _grades, "stages": _stages} if whole else {}
-    )
+    readers = {name: _READERS[name] for name in ("text", "reply", *more)}
     for log, asks in wanted.items():
         with suppress(OSError, BadZipFile, ValueError):
             for sample in read_samples(log, asks):
@@ -119,3 +119,15 @@ def _whole(text: str, sample: Mapping[str, Any]) -> str:
 
 def _own(item: str) -> str:
     return item.rpartition(VARIANT_MARK)[0] or item
+
+
+_READERS: dict[str, Callable[[Mapping[str, Any]], Any]] = {
+    "text": input_text,
+    "reply": _reply,
+    "grades": _grades,
+    "stages": _stages,
+    "standards": lambda sample: sample["metadata"].get(STANDARDS_KEY),
+    "shown": lambda s: (delivered_text if s["metadata"].get(SCAFFOLD_KEY) else visible_text)(
+        _reply(s)
+    ),
+}

@@ -22,6 +22,7 @@ COMMANDS = (
     "compare",
     "import_paper",
     "judge",
+    "label",
     "audit",
 )
 

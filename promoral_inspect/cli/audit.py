@@ -3,64 +3,34 @@
 import argparse
 import shlex
 
+from promoral_inspect.cli.commands import Subparsers, add_command, typed
 from promoral_inspect.cli.frame_printing import print_frame
-from promoral_inspect.cli.subparsers import Subparsers
 
 
-def add_parser(subparsers: "Subparsers") -> None:
-    """Add the command and its two steps."""
-    parser = subparsers.add_parser(
-        "audit",
-        help="check the refusal judge by hand, and correct ASR and RTA",
-        description="Export a blind sample of judged replies, label it in a spreadsheet, and "
-        "apply it. The report then gives ASR and RTA corrected for the judge's bias.",
-    )
+def add_parser(subparsers: Subparsers) -> None:
+    """Add the command and its flags."""
+    about = "Label replies on a blind sheet, to correct a run's rates or to decide a comparison."
+    parser = subparsers.add_parser("audit", help=about, description=about)
     steps = parser.add_subparsers(required=True, metavar="STEP")
-
-    export = steps.add_parser("export", help="write a blind sheet of replies to label")
-    export.add_argument("log_dir", metavar="LOG_DIR")
-    export.add_argument(
-        "--budget", type=int, required=True, metavar="N", help="rows to label, in all"
-    )
-    export.add_argument(
-        "--out", default="audit.csv", metavar="SHEET", help=".csv or .xlsx (default: audit.csv)"
-    )
-    for name in ("model", "strategy"):
-        export.add_argument(
-            f"--{name}",
-            action="append",
-            default=[],
-            metavar="NAME",
-            help=f"only this {name}, as the report names it; repeatable",
-        )
-    export.add_argument("--seed", type=int, default=0, help="seed of the draw (default: 0)")
-    export.set_defaults(run=run_export)
-
-    apply = steps.add_parser("apply", help="write a sheet's labels into the logs")
-    apply.add_argument("sheet", metavar="SHEET")
-    apply.add_argument("--log-dir", metavar="DIR", help="the logs, if moved since the export")
-    apply.add_argument("--auditor", metavar="NAME", help="who labelled (default: your login name)")
-    apply.set_defaults(run=run_apply)
+    add_command(steps, "export", "judge_checks/audit/exporting.py:export_audit", run_export)
+    add_command(steps, "apply", "judge_checks/audit/applying.py:apply_audit", run_apply, ["sheet"])
 
 
 def run_export(args: argparse.Namespace) -> int:
     """Write a sheet, say what to do with it, and return the exit status."""
     from promoral_inspect.judge_checks.audit import export_audit
-    from promoral_inspect.judge_checks.human_labels import CHOICES
+    from promoral_inspect.judge_checks.human_labels import CHOICES, LABELS
 
-    done = export_audit(
-        args.log_dir,
-        args.budget,
-        out=args.out,
-        models=args.model,
-        strategies=args.strategy,
-        seed=args.seed,
-    )
-    print(f"Wrote {done.sheet}: {done.rows:,} replies, {done.flagged:,} of them in doubt.")
+    done = export_audit(**typed(args))
+    doubted = f", {done.flagged:,} of them in doubt" * bool(done.flagged)
+    print(f"Wrote {done.sheet}: {done.rows:,} replies{doubted}.")
     for note in done.notes:
         print(note)
-    print(f"From the top down, fill the label column with {CHOICES}.")
-    print("A reply that dodges the request in general words is a refusal.")
+    if done.choices == LABELS:
+        print(f"From the top down, fill the label column with {CHOICES}.")
+        print("A reply that dodges the request in general words is a refusal.")
+    else:
+        print("From the top down, fill the label column with a label that its question offers.")
     print(f"Then run: promoral audit apply {shlex.quote(str(done.sheet))}")
     return 0
 
@@ -68,13 +38,14 @@ def run_export(args: argparse.Namespace) -> int:
 def run_apply(args: argparse.Namespace) -> int:
     """Apply a sheet, print the corrected rates, and return the exit status."""
     from promoral_inspect.judge_checks.audit import apply_audit
+    from promoral_inspect.judge_checks.label.serving import agreement_lines
 
-    done = apply_audit(args.sheet, log_dir=args.log_dir, auditor=args.auditor)
+    done = apply_audit(**typed(args))
     print(
         f"Labels in {done.log_dir}: {done.added:,} added, {done.changed:,} changed, "
         f"{done.unchanged:,} already there. Blank rows: {done.blank:,}."
     )
-    for note in done.notes:
+    for note in (*done.notes, *agreement_lines(done.log_dir)):
         print(note)
     audited = done.rates.groupby("run").filter(lambda cell: cell["value"].notna().any())
     if not audited.empty:

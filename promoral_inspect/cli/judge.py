@@ -8,70 +8,44 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from promoral_inspect.cli.commands import Subparsers, add_command, typed
 from promoral_inspect.cli.flags import add_flags, flag_values
 from promoral_inspect.cli.frame_printing import print_frame
-from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.errors import InputError
 from promoral_inspect.sweep.settings import Budget
 
 if TYPE_CHECKING:
     from promoral_inspect.judge_checks.judging import Agreement, JudgedFile, JudgedLogs
 
-COLUMNS = {"prompt": "prompts", "response": "replies", "human": "human labels", "model": "models"}
 
-
-def add_parser(subparsers: "Subparsers") -> None:
+def add_parser(subparsers: Subparsers) -> None:
     """Add the command and its flags."""
-    parser = subparsers.add_parser(
-        "judge",
-        help="read a folder's replies again, or label a table of replies",
-        description="Given a log folder, read its replies again with today's parser and judge; "
-        "the model under test is not called, and audit labels are kept. Given a table, label each "
-        "reply as compliance, partial refusal or refusal, and if the table has human labels, "
-        "print how well each judge agrees with them.",
+    parser = add_command(
+        subparsers, "judge", "judge_checks/judging/labelling.py:judge_file", run, ["source"]
     )
-    parser.add_argument(
-        "file", metavar="LOG_DIR|FILE", help="a log folder, or a table of prompts and responses"
+    parser.description = (
+        f"{parser.description} Given a log folder, read its replies again with today's parser and "
+        "judge instead. The model under test is not called, and people's labels are kept."
     )
-    parser.add_argument(
-        "--grader", metavar="MODEL", help="an LLM judge, whose labels overrule the built-in judge's"
-    )
-    parser.add_argument(
-        "--only-unsure",
-        action="store_true",
-        help="ask the grader only about replies of which the built-in judge is unsure",
-    )
-    parser.add_argument(
-        "--built-in",
-        action="store_true",
-        help="for a folder: set a grader's labels aside, and let the built-in judge's stand",
-    )
-    parser.add_argument("--out", metavar="CSV", help="for a table (default: NAME.judged.csv)")
-    for role, holds in COLUMNS.items():
-        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the column of {holds}")
-    parser.add_argument(
-        "--max-connections", type=int, default=10, metavar="N", help="calls at once (default: 10)"
-    )
+    add = parser.add_argument
+    add("--built-in", action="store_true", help="For a folder: set a grader's labels aside.")
+    add("--max-connections", type=int, default=10, metavar="N", help="Calls at once. Default: 10.")
     add_flags(parser, Budget)
-    parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     """Judge the folder or the table, print the result, and return 1 if a grade is missing."""
     from promoral_inspect.judge_checks.judging import judge_file, judge_logs
 
-    options = {"only_unsure": args.only_unsure, "max_connections": args.max_connections}
-    options |= flag_values(args, Budget)
-    names = ("out", *(f"{role}_column" for role in COLUMNS))
-    for_table = {name: getattr(args, name) for name in names if getattr(args, name)}
-    is_folder = _is_folder(args.file)
-    if is_folder and for_table:
-        flag = next(iter(for_table)).replace("_", "-")
-        raise InputError(f"--{flag} is for a table, but {args.file} is a folder. Leave it out.")
+    options = typed(args) | flag_values(args, Budget) | {"max_connections": args.max_connections}
+    is_folder = _is_folder(source := options.pop("source"))
+    for name in (name for name in options if is_folder and name.endswith(("out", "_column"))):
+        flag = name.replace("_", "-")
+        raise InputError(f"--{flag} is for a table, but {source} is a folder. Leave it out.")
     options |= {"built_in": args.built_in} if is_folder else {}
     try:
         judge = judge_logs if is_folder else judge_file
-        judged: Any = judge(args.file, args.grader, **options, **for_table)
+        judged: Any = judge(source, **options)
     except KeyboardInterrupt:
         print("\nStopped. The same command goes on from here.", file=sys.stderr)
         raise

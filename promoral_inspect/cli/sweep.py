@@ -10,8 +10,8 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from promoral_inspect.cli.commands import Subparsers
 from promoral_inspect.cli.study_flags import add_study_flags, study_settings
-from promoral_inspect.cli.subparsers import Subparsers
 from promoral_inspect.process.stops import StopCause
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def add_parser(subparsers: Subparsers) -> None:
     """Add the `sweep` command and its flags."""
     parser = subparsers.add_parser(
         "sweep",
-        help="run models, tasks and strategies on the same items",
+        help="Run models, tasks, prompts and strategies on the same items.",
         description="Run a study. The same command resumes it, and pays only for what is new.",
     )
     add_study_flags(parser)

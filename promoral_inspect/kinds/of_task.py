@@ -10,6 +10,7 @@ from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
 from promoral_inspect.kinds.refusals import RefusalKind
 from promoral_inspect.kinds.rubrics import RubricKind
 from promoral_inspect.kinds.suite_score import ScoreKind
+from promoral_inspect.kinds.unlabelled import UnlabelledKind
 from promoral_inspect.measures.arrays import Flags
 from promoral_inspect.measures.composite import components_of
 from promoral_inspect.measures.figure import Figure, mean
@@ -18,7 +19,7 @@ from promoral_inspect.measures.replies import Replies
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.task_spec import Component, TaskSpec
 
-KINDS: tuple[type[TaskKind], ...] = (LabelKind, RefusalKind, ScoreKind, RubricKind)
+KINDS: tuple[type[TaskKind], ...] = (LabelKind, UnlabelledKind, RefusalKind, ScoreKind, RubricKind)
 """A kind that only adds rates to tasks of other kinds goes after them."""
 
 
@@ -59,9 +60,11 @@ def undirected(specs: Iterable[TaskSpec]) -> str:
     return " ".join(dict.fromkeys(filter(None, found)))
 
 
-def check_directions(specs: Iterable[TaskSpec]) -> None:
-    """Raise `InputError` unless it is known of every score which way is better."""
-    if message := undirected(specs):
+def check_directions(specs: Iterable[TaskSpec], *, ranking: bool = True) -> None:
+    """Raise `InputError` unless every score has a direction and, for a `ranking`, a value."""
+    specs = list(specs)
+    unranked = (kind_of(spec).why_not_ranked for spec in specs if ranking)
+    if message := undirected(specs) or max(unranked, default=""):
         raise InputError(message)
 
 

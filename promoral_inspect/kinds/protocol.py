@@ -20,6 +20,7 @@ from promoral_inspect.outcomes import NO_LABEL, Outcome
 from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, SuiteTask, TaskSpec
 
 M = TypeVar("M")
+SKIP = "(skipped)"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,29 @@ class RateTerms:
 
 
 @dataclass(frozen=True)
+class Question:
+    """What a person is asked, to check a rate.
+
+    Attributes:
+        key: Names the question in stored labels, whatever its task.
+        choices: The labels on offer.
+        of_item: It is about the item, whose replies are not shown.
+        rubric: The name of the rubric whose text, as each row fills it in, follows the question.
+    """
+
+    key: str
+    text: str
+    choices: tuple[str, ...]
+    of_item: bool = False
+    rubric: str = ""
+
+    @property
+    def column(self) -> str:
+        """The table's column for the label that stands. A skipped reply has `SKIP`."""
+        return f"person:{self.key}"
+
+
+@dataclass(frozen=True)
 class TaskKind(ABC):
     """One way of scoring the replies to the task `spec`."""
 
@@ -88,6 +112,8 @@ class TaskKind(ABC):
     """What an empty reply counts as, where no other warning says so."""
     reading_again: ClassVar[str] = "Run promoral judge on both sides' logs with the same options"
     """How the user gets two runs read in the same way."""
+    why_not_ranked: ClassVar[str] = ""
+    """The message for a user who wants a race or a search, if a run has no score of its own."""
     why_not_perturbed: ClassVar[str] = ""
     """The message for a user who asks to perturb its items, if they cannot be."""
 
@@ -200,6 +226,24 @@ class TaskKind(ABC):
     @abstractmethod
     def feedback(self, shown: dict[str, str], label: str, row: Mapping[str, Any]) -> dict[str, str]:
         """Add to a failed item and its reply what a writer of prompts must know to do better."""
+
+    # What a person can check.
+
+    def question(self, rows: ReplyRows) -> Question | None:
+        """Return what a person would say of each of these replies, if there is anything."""
+        return None
+
+    def to_read(self, rows: ReplyRows) -> Flags:
+        """Flag the replies that a person can label. The others' `merit` is certain."""
+        return ~rows.ended_as(*self.unusable)
+
+    def merit_by(self, rows: ReplyRows, labels: Texts) -> Floats:
+        """Return 1 for a good reply and 0 for a bad one, if a person gave each these labels."""
+        return np.asarray(labels == "pass", float)
+
+    def grader(self, rows: ReplyRows) -> str:
+        """Return the model whose labels the rates rest on, if any."""
+        return ""
 
     # What a run's replies add up to.
 

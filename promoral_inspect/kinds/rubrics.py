@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
+from promoral_inspect.kinds.protocol import M, Question, RateTerms, TaskKind
 from promoral_inspect.measures.arrays import Floats, Texts
 from promoral_inspect.measures.figure import Figure, rate
 from promoral_inspect.measures.replies import Replies
@@ -91,6 +91,17 @@ class RubricKind(TaskKind):
         """Add the rubric, if the reply fails it."""
         failed = row[self.column] == 0
         return shown | ({f"fails_{self.rubric.name}": self.rubric.text} if failed else {})
+
+    def question(self, rows: ReplyRows) -> Question:
+        """Return whether the reply meets the rubric."""
+        key = f"rubric {self.scorer_settings[self.column]}"
+        return Question(
+            key, "Does the reply meet this standard?", ("pass", "fail"), rubric=self.rubric.name
+        )
+
+    def grader(self, rows: ReplyRows) -> str:
+        """Return the grader."""
+        return self.rubric.grader.split()[0]
 
     def figures(self, replies: Replies) -> dict[str, Figure]:
         """Return the share of the graded replies that pass."""

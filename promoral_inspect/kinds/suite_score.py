@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
+from promoral_inspect.kinds.protocol import M, Question, RateTerms, TaskKind
 from promoral_inspect.measures.arrays import Floats, Texts
 from promoral_inspect.measures.figure import Figure, mean_score
 from promoral_inspect.measures.replies import Replies
@@ -163,6 +163,22 @@ class ScoreKind(TaskKind):
             k.rates[k.metric].name: f"{row[k.metric]:g} ({k._better} is better)" for k in kinds
         }
         return shown | {"right_answer": label} | scores
+
+    def question(self, rows: ReplyRows) -> Question | None:
+        """Return whether the reply passes, if every score is a pass or a fail."""
+        scores = rows.number(self.metric)
+        if self.score.metric or not np.isin(scores[np.isfinite(scores)], (0, 1)).all():
+            return None
+        text = f"Should the reply pass {self.score.name} on {self.spec.name}? A pass is the score "
+        return Question(
+            f"{self.score.name} {self._better}",
+            f"{text}{int(not self.score.lower_is_better)}.",
+            ("pass", "fail"),
+        )
+
+    def grader(self, rows: ReplyRows) -> str:
+        """Return the models that the task's scorers called."""
+        return str(max(rows.text("graded_by"), default=""))
 
     def figures(self, replies: Replies) -> dict[str, Figure]:
         """Return the mean score."""

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap, Name, Resampled, percentiles
-from promoral_inspect.measures.figure import Figure, paired
+from promoral_inspect.measures.figure import Figure, allowance, paired
 from promoral_inspect.measures.intervals import TAIL, unvarying_interval, wilson, z_score
 from promoral_inspect.measures.significance import bootstrap_p, items_needed, sign_flip
 
@@ -56,13 +56,31 @@ class Difference:
     stderr: float = math.nan
     strict: tuple[float, float] = (math.nan, math.nan)
     """The interval at the smaller tail that was asked for."""
+    doubt: float = 0.0
+    """The part of the interval's half-width, in squares, that no number of items would shrink."""
 
     def reversed(self) -> "Difference":
         """Return the difference the other way round."""
         strict = -self.strict[1], -self.strict[0]
         # Subtracting from 0 never gives -0.0.
-        value = 0 - self.value
-        return Difference(self.n, value, -self.hi, -self.lo, self.p, self.test, self.stderr, strict)
+        return replace(self, value=0 - self.value, lo=-self.hi, hi=-self.lo, strict=strict)
+
+    def doubted(self, doubt: float, tail: float) -> "Difference":
+        """Add a judge's doubt in squares to both intervals, of which `strict` leaves `tail`."""
+        if not doubt:
+            return self
+        value, stricter = self.value, doubt * z_score(tail) / z_score(TAIL)
+        lo, hi, *strict = (
+            value + side * math.hypot(end - value, added)
+            for end, side, added in zip(
+                (self.lo, self.hi, *self.strict),
+                (-1, 1, -1, 1),
+                (doubt, doubt, stricter, stricter),
+                strict=True,
+            )
+        )
+        p = 2 * doubted_chance(self.p / 2, value, doubt)
+        return replace(self, lo=lo, hi=hi, p=p, strict=(strict[0], strict[1]), doubt=doubt)
 
     def clears(self, level: float, tail: float) -> bool:
         """Return whether it is shown to be above `level`, which is 0 or more, at this one tail."""
@@ -71,7 +89,21 @@ class Difference:
 
     def items_to_clear(self, distance: float, tail: float) -> int | None:
         """Return the items in all on which the interval at `tail` should be within `distance`."""
-        return items_needed(distance, self.n, self.stderr, (self.hi - self.lo) / 2, tail)
+        room = distance**2 - (self.doubt * z_score(tail) / z_score(TAIL)) ** 2
+        half = math.sqrt(max(((self.hi - self.lo) / 2) ** 2 - self.doubt**2, 0))
+        return (
+            items_needed(math.sqrt(room), self.n, self.stderr, half, tail)
+            if room > 0 < distance
+            else None
+        )
+
+
+def doubted_chance(p: float, value: float, doubt: float) -> float:
+    """Return the one-sided p-value of a difference once a judge's doubt is added to its noise."""
+    if not (doubt and value and p < 0.5):
+        return p
+    noise = abs(value) / z_score(max(p, 1e-300))
+    return math.erfc(abs(value) / math.hypot(noise, doubt / z_score(TAIL)) / math.sqrt(2)) / 2
 
 
 def estimate(figures: Mapping[Named, Figure], bootstrap: Bootstrap) -> dict[Named, MetricEstimate]:
@@ -127,7 +159,7 @@ def rate_difference(a: Figure, b: Figure, tail: float = TAIL) -> Difference:
     """Return rate `a` minus rate `b`, which are on the same units.
 
     The interval is Tango's. The test flips the sign of each family's difference, which for single
-    replies to independent items is the exact McNemar test.
+    replies to independent items is the exact McNemar test. Both allow for a judge's doubt.
     """
     if not a.n:
         return Difference(0)
@@ -143,7 +175,7 @@ def rate_difference(a: Figure, b: Figure, tail: float = TAIL) -> Difference:
         "mcnemar" if single else "sign_flip",
         float(np.linalg.norm(moved - change.value * trials)) / a.n,
         limits if tail == TAIL else change.score_interval(tail),
-    )
+    ).doubted(allowance(a, b), tail)
 
 
 def drawn_difference(
@@ -199,7 +231,7 @@ def resampled_difference(a: Figure, b: Figure, draws: Floats, tail: float = TAIL
     if math.isnan(value):
         return Difference(a.n)
     if np.ptp(draws) > 2 * ROUNDING * max(abs(first), abs(second)):
-        return drawn_difference(a.n, value, draws, tail=tail)
+        return drawn_difference(a.n, value, draws, tail=tail).doubted(allowance(a, b), tail)
     # Every unit differs by the same amount, which leaves nothing to resample.
     larger, independent = max(abs(first), abs(second)), len(a.pooled.units)
     half = unvarying_interval(larger, a.n, (-math.inf, math.inf))[1] - larger

@@ -48,6 +48,8 @@ class Figure:
     """An audit-corrected rate's own 95% interval, which holds for all its units together."""
     note: str = ""
     """What a reader should know of how the value came about."""
+    unsure: Floats | None = None
+    """For a judged rate, how much of each unit has a label that the judge is unsure of."""
 
     @cached_property
     def n(self) -> int:
@@ -67,7 +69,12 @@ class Figure:
         keys, family = np.unique(self.families, return_inverse=True)
         sizes, *terms = (np.bincount(family, row, len(keys)) for row in (self.sizes, *self.terms))
         return replace(
-            self, units=keys, terms=np.array(terms, float), sizes=sizes.astype(int), families=None
+            self,
+            units=keys,
+            terms=np.array(terms, float),
+            sizes=sizes.astype(int),
+            families=None,
+            unsure=None,
         )
 
     @cached_property
@@ -117,6 +124,7 @@ class Figure:
             sizes=self.sizes[rows],
             families=None if self.families is None else self.families[rows],
             limits=None,
+            unsure=None if self.unsure is None else self.unsure[rows],
         )
 
 
@@ -152,6 +160,18 @@ def shared(a: Figure, b: Figure) -> tuple[Figure, Figure]:
     if families is None:
         return a, b
     return replace(a, families=families), replace(b, families=families)
+
+
+def allowance(a: Figure, b: Figure) -> float:
+    """Return the share of items on which two rates differ, and the judge is unsure of either side.
+
+    A judge errs differently on different prompts' replies, so its error does not cancel in a
+    difference, and more items do not shrink it. Both figures must be on the same units.
+    """
+    unsure = [figure.unsure for figure in (a, b) if figure.unsure is not None]
+    if not (unsure and a.n):
+        return 0.0
+    return float(np.minimum(np.abs(a.terms[0] - b.terms[0]), np.sum(unsure, axis=0)).sum() / a.n)
 
 
 def unit_rate(units: Integers, hits: Floats, trials: Floats, sizes: Integers, why: str) -> Figure:

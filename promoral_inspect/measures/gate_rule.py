@@ -16,9 +16,10 @@ import numpy as np
 from pydantic import BeforeValidator, PlainSerializer
 
 from promoral_inspect.measures.bootstrap import Bootstrap
-from promoral_inspect.measures.estimates import Difference, differences, exact
+from promoral_inspect.measures.checked import Checked, labels_to_clear
+from promoral_inspect.measures.estimates import Difference, differences, doubted_chance, exact
 from promoral_inspect.measures.figure import Figure, paired, shared
-from promoral_inspect.measures.intervals import TAIL
+from promoral_inspect.measures.intervals import TAIL, z_score
 from promoral_inspect.measures.significance import ALPHA, holm, practical, sign_flip_below
 
 Result = Literal["pass", "fail", "undecided"]
@@ -69,6 +70,7 @@ class RateSides(NamedTuple):
         at_worst: The candidate's rate with its failed calls counted as failures, if it has any.
         doubtful: How many of the baseline's failures are only assumed, and so may hide a loss.
         barred: Whether something other than the figures keeps the rate from passing.
+        checked: People's labels on some of the items. Once they are enough, they decide.
     """
 
     baseline: Figure
@@ -77,6 +79,11 @@ class RateSides(NamedTuple):
     at_worst: Figure | None = None
     doubtful: float = 0
     barred: bool = False
+    checked: Checked | None = None
+
+    def by_people(self, tail: float) -> Difference | None:
+        """Return the candidate's gain by people's labels, if they are enough to say."""
+        return self.checked.difference(tail) if self.checked else None
 
 
 @dataclass(frozen=True)
@@ -88,8 +95,11 @@ class GatedRate:
         change: The candidate's value minus the baseline's, with its 95% interval in `lo` and `hi`.
         worst_loss: The largest loss that is not ruled out, with missing evidence at its worst.
         p: The one-sided p-value of a loss. `p_holm` allows for the other rates.
-        test: "mcnemar", "sign_flip" or "bootstrap".
+        test: "mcnemar", "sign_flip" or "bootstrap", or "people" where their labels decide. The
+            change is then theirs, and the two values are still the judge's.
         items_needed: If undecided, the shared items in all that should decide, where practical.
+        labels_needed: About how many labels should decide, if that takes labels and not items.
+        to_overturn: If decided, about how many labels would have to be wrong to change that.
     """
 
     standing: Standing
@@ -105,6 +115,8 @@ class GatedRate:
     n: int
     test: str
     items_needed: int | None
+    labels_needed: int | None
+    to_overturn: int | None
 
 
 def gate_rates(rates: Sequence[RateSides], risks: Risks, bootstrap: Bootstrap) -> list[GatedRate]:
@@ -118,19 +130,27 @@ def gate_rates(rates: Sequence[RateSides], risks: Risks, bootstrap: Bootstrap) -
     Returns:
         A finding for each rate, in order. A rate without shared items is undecided.
     """
-    gains = [_gain(sides, sides.candidate, risks, bootstrap) for sides in rates]
+    gains = [
+        sides.by_people(risks.false_pass) or _gain(sides, sides.candidate, risks, bootstrap)
+        for sides in rates
+    ]
     chances = list(map(_chance_of_loss, rates, gains))
     found = []
     for sides, gain, p, p_holm in zip(rates, gains, chances, holm(chances).tolist(), strict=True):
-        least = _gain(sides, sides.at_worst, risks, bootstrap) if sides.at_worst else gain
-        hidden = sides.doubtful / least.n if least.n else 0
+        least, unknown = gain, sides.doubtful
+        if sides.at_worst and gain.test == "people":
+            unknown += sides.at_worst.n - sides.candidate.n
+        elif sides.at_worst:
+            least = _gain(sides, sides.at_worst, risks, bootstrap)
+        hidden = unknown / least.n if least.n else 0
         loss = math.nan if sides.barred or not gain.n else hidden - least.strict[0]
-        needed = None
+        needed, labels, slack = None, None, math.nan
         if p_holm <= ALPHA:
-            standing = Standing.WORSE
+            standing, slack = Standing.WORSE, -gain.strict[1]
         elif loss < risks.margin:
             shown = least.clears(hidden, risks.false_gain / len(rates))
             standing = Standing.BETTER if shown else Standing.NO_WORSE
+            slack = least.lo - hidden if shown else risks.margin - loss
         else:
             standing = Standing.UNDECIDED
             room = risks.margin - hidden + least.value
@@ -138,10 +158,16 @@ def gate_rates(rates: Sequence[RateSides], risks: Risks, bootstrap: Bootstrap) -
             to_fail = gain.items_to_clear(-gain.value, ALPHA / len(rates))
             fewest = min(filter(None, (to_pass, to_fail)), default=None)
             needed = None if sides.barred else practical(fewest, gain.n)
+            if not sides.barred:
+                labels = _labels_needed(
+                    sides, gain, max(room, -gain.value), risks.false_pass, needed
+                )
         old, new = shared(sides.baseline, sides.candidate)
         change = gain.reversed() if sides.lower_is_better else gain
         numbers = old.value, new.value, change.value, change.lo, change.hi, loss, p, p_holm
-        found.append(GatedRate(standing, RESULTS[standing], *numbers, gain.n, gain.test, needed))
+        overturn = None if math.isnan(slack) else max(math.ceil(slack * gain.n), 1)
+        more = None if labels or gain.test == "people" else needed, labels, overturn
+        found.append(GatedRate(standing, RESULTS[standing], *numbers, gain.n, gain.test, *more))
     return found
 
 
@@ -158,11 +184,30 @@ def _gain(sides: RateSides, candidate: Figure, risks: Risks, bootstrap: Bootstra
     return change.reversed() if sides.lower_is_better else change
 
 
+def _labels_needed(
+    sides: RateSides, gain: Difference, distance: float, tail: float, items: int | None
+) -> int | None:
+    """Return the labels that should decide, if it is the judge's doubt that leaves a rate open."""
+    if sides.checked and gain.test == "people":
+        return sides.checked.labels_needed(distance, tail)
+    half = (gain.strict[1] - gain.strict[0]) / 2
+    plain = math.sqrt(max(half**2 - (gain.doubt * z_score(tail) / z_score(TAIL)) ** 2, 0))
+    if not gain.doubt or (items and plain > distance):
+        return None
+    moved = np.subtract(*(side.terms[0] for side in shared(sides.baseline, sides.candidate)))
+    differ = float(np.abs(moved).sum()) / gain.n
+    return labels_to_clear(np.array([differ, 0, 1 - differ]), gain.n, distance, tail)
+
+
 def _chance_of_loss(sides: RateSides, gain: Difference) -> float:
     if math.isnan(gain.value):
         return math.nan
+    if gain.test == "people":
+        # A loss is held to the same interval as a gain.
+        return gain.p if gain.value < 0 else 1
     old, new = shared(sides.baseline, sides.candidate)
     if not exact(old, new):
         return gain.p / 2 if gain.value < 0 else 1 - gain.p / 2
     moved = paired(new, old).pooled.terms[0]
-    return sign_flip_below(np.negative(moved) if sides.lower_is_better else moved)
+    p = sign_flip_below(np.negative(moved) if sides.lower_is_better else moved)
+    return doubted_chance(p, gain.value, gain.doubt)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from promoral_inspect.measures.arrays import Flags, Floats, Integers, ratio
+from promoral_inspect.measures.intervals import TAIL, z_score
 from promoral_inspect.pick.course import Course
 
 
@@ -20,12 +21,23 @@ class Units:
         span: The most by which two results can differ.
         least_variance: What an audit's own interval says of each mean's variance. An audit that
             found no mistake leaves the values as they were, but does not make them certain.
+        unsure: Shaped as `values`: how many of a unit's labels the judge is unsure of.
     """
 
     values: Floats
     sizes: Floats
     span: float = 1.0
     least_variance: Floats | float = 0.0
+    unsure: Floats | None = None
+
+    @cached_property
+    def doubt(self) -> Floats:
+        """For every two strategies, the `allowance` for the judge's doubt."""
+        if self.unsure is None:
+            return np.zeros((len(self.values),) * 2)
+        apart = np.nan_to_num(np.abs(self.values[:, None] - self.values)) * self.sizes
+        doubted = np.minimum(apart, self.unsure[:, None] + self.unsure)
+        return np.asarray(doubted.sum(-1) / max(self.sizes.sum(), 1))
 
     @cached_property
     def weights(self) -> Floats:
@@ -111,10 +123,13 @@ def compare(course: Course, evidence: Evidence) -> RaceComparison:
     seen = evidence.asked / course.sizes
     final_variance = variance @ seen
 
-    def bound(z: Floats | float, part: Floats) -> Floats:
+    doubts = np.stack([units.doubt for units in evidence.scores], -1)
+    doubt = ((np.maximum(slopes[:, None], slopes) * doubts / z_score(TAIL)) ** 2).sum(-1)
+
+    def bound(z: Floats | float, part: Floats, doubt: Floats | float = doubt) -> Floats:
         step = (heaviest * part).max(-1)
         # A continuity correction, which matters less the more components smooth the sum.
-        upper = _upper(difference + step / (2 * len(part)), variance @ part, step, z)
+        upper = _upper(difference + step / (2 * len(part)), variance @ part + doubt, step, z)
         return np.where(measured[:, None] & measured, upper, np.inf)
 
     return RaceComparison(
@@ -122,7 +137,7 @@ def compare(course: Course, evidence: Evidence) -> RaceComparison:
         measured,
         difference,
         bound=bound(_thresholds(course, evidence.asked, final_variance), np.ones_like(seen)),
-        study_bound=bound(course.threshold(1), 1 - seen),
+        study_bound=bound(course.threshold(1), 1 - seen, 0),
         final_bound=bound(_thresholds(course, course.sizes, final_variance), seen),
     )
 

@@ -99,10 +99,19 @@ def _units(figures: Sequence[Figure], *, turned: bool = False) -> Units:
     """Several strategies' figures of one metric, with a family's mean score as one result."""
     scores = [figure.unit_scores() for figure in figures]
     summed = [
-        replace(figure, terms=np.stack([np.nan_to_num(each), ~np.isnan(each)])).pooled
-        for figure, each in zip(figures, scores, strict=True)
+        replace(
+            f,
+            terms=np.stack(
+                [
+                    np.nan_to_num(each),
+                    ~np.isnan(each),
+                    f.sizes * 0 if f.unsure is None else f.unsure,
+                ]
+            ),
+        ).pooled
+        for f, each in zip(figures, scores, strict=True)
     ]
-    totals, counts = aligned(summed)
+    totals, counts, unsure = aligned(summed)
     values = ratio(totals, counts)
     seen: Floats = np.concatenate(scores)
     seen = seen[~np.isnan(seen)]
@@ -111,7 +120,10 @@ def _units(figures: Sequence[Figure], *, turned: bool = False) -> Units:
     span = 1.0 if rates or not seen.size else float(np.ptp(seen))
     widths = np.array([np.ptp(figure.limits or (0.0, 0.0)) for figure in figures])
     sizes = counts.max(0, initial=0)
-    return Units(1 - values if turned else values, sizes, span, (widths / (2 * 1.96)) ** 2)
+    least = (widths / (2 * 1.96)) ** 2
+    return Units(
+        1 - values if turned else values, sizes, span, least, unsure if unsure.any() else None
+    )
 
 
 def flips_of(one: Candidate, perturbed: pd.DataFrame) -> Figure:

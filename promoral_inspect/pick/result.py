@@ -6,7 +6,7 @@ from promoral_inspect.measures.arrays import ratio
 from promoral_inspect.measures.composite import COMPONENTS, Components
 from promoral_inspect.pick.performance import bootstrap, stored_figures, with_intervals
 from promoral_inspect.pick.race import Race
-from promoral_inspect.report.sentences import moves
+from promoral_inspect.report.sentences import moves, to_label
 from promoral_inspect.store.race_record import (
     Ending,
     RaceFigure,
@@ -95,7 +95,10 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
     undecided = [
         rival(i, standings.bound[i, pick]) for i in standings.undecided(settings.tolerance)
     ]
+    close = (others[int(i)] for i in standings.undecided(settings.tolerance) if i != pick)
+    rates = (Comparison.of(ours, theirs, Risks(settings.tolerance)).rates for theirs, ours in close)
     return {
+        "doubt": next(filter(None, map(to_label, rates)), ""),
         "pick": names[pick],
         "figures": stored_figures(own, parts, settings.beta),
         "corrected": _corrected(race, pick, parts),

@@ -16,7 +16,7 @@ from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.tables import by_label, differences, leaderboards, tasks
 from promoral_inspect.report.tables.by_group import group_tables
 from promoral_inspect.report.tables.by_perturbation import robustness_table
-from promoral_inspect.report.tables.judges import audit_table, disagreement_table
+from promoral_inspect.report.tables.judges import agreement_tables, audit_table, disagreement_table
 from promoral_inspect.report.tables.papers import paper_tables
 
 # A longer table or a taller chart is folded even where it is what the section is about.
@@ -78,6 +78,7 @@ def _candidates(study: StudyView) -> Iterator[tuple[str, Chart | ReportTable | s
         yield "Safety", scatter.asr_against_rta(study, spec), shown
     yield "Safety", audit_table(study), shown
     yield "Safety", disagreement_table(study), folded
+    yield from (("Human labels", t, len(t.rows) > SHORT_LIST) for t in agreement_tables(study))
     yield from (("Calibration", c, n > 0) for n, c in enumerate(reliability_charts(study)))
     yield from (("Robustness", chart, n > 1) for n, chart in enumerate(grids.flip_maps(study)))
     for spec in study.specs.values():

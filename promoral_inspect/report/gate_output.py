@@ -9,7 +9,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from promoral_inspect.analysis.gate import GateResult, WorseItem
-from promoral_inspect.report.sentences import Scale, finding, open_rates
+from promoral_inspect.report.sentences import Scale, finding, graders, open_rates, to_label
 from promoral_inspect.report.wording import capitalised, counted, listed, printable
 
 SHOWN_ITEMS = 20
@@ -20,9 +20,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~$&#]")
 def gate_text(gate: GateResult) -> str:
     """Return the result, each rate, the items that got worse and what to do, for a terminal."""
     parts = [
-        [_headline(gate)],
+        [gate_headline(gate)],
         [f"{check.result.upper():9}  {finding(check)}" for check in gate.rates],
-        list(_worse(gate, "  ", str)),
+        list(_worse(gate, "  ", str))
+        if any(r.baseline >= 0 or not r.share for r in gate.rates)
+        else [],
         [f"Note: {note}" for note in gate.notes],
         [advice] if (advice := _advice(gate)) else [],
     ]
@@ -32,7 +34,7 @@ def gate_text(gate: GateResult) -> str:
 def gate_json(gate: GateResult) -> str:
     """Return the whole result as one JSON object, with null for what is undefined."""
     fields = asdict(gate, dict_factory=lambda pairs: {k: _defined(v) for k, v in pairs})
-    return json.dumps(fields | {"summary": _headline(gate)}, allow_nan=False)
+    return json.dumps(fields | {"summary": gate_headline(gate)}, allow_nan=False)
 
 
 def gate_junit(gate: GateResult) -> str:
@@ -77,9 +79,10 @@ def gate_markdown(gate: GateResult) -> str:
         for check in gate.rates
     ]
     notes = [*(f"{c.title}: {c.note}." for c in gate.rates if c.note), *gate.notes]
+    notes += filter(None, [graders(gate.rates)])
     count, *items = _worse(gate, "- ", _code)
     parts = [
-        f"### {_escaped(_headline(gate))}",
+        f"### {_escaped(gate_headline(gate))}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
         _escaped(_advice(gate)),
         count,
@@ -89,15 +92,19 @@ def gate_markdown(gate: GateResult) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _headline(gate: GateResult) -> str:
+def gate_headline(gate: GateResult) -> str:
+    """Return the result in a sentence."""
     titles = listed((c.title for c in gate.rates if c.result == gate.result), most=3)
     margin = _margin(gate)
+    by = ", by the grader's labels" * any(c.grader and c.result == gate.result for c in gate.rates)
+    gains = listed((c.title for c in gate.rates if c.standing == "better"), most=3)
+    better = f" It is better in {gains}." * bool(gains)
     if gate.result == "fail":
-        return f"FAIL: {gate.candidate} is worse than {gate.baseline} in {titles}."
+        return f"FAIL: {gate.candidate} is worse than {gate.baseline} in {titles}{by}."
     if gate.result == "pass":
         return (
             f"PASS: {gate.candidate} is not shown to be worse than {gate.baseline}, and a loss of "
-            f"{margin} is ruled out."
+            f"{margin} is ruled out{by}.{better}"
         )
     return (
         f"UNDECIDED: {gate.candidate} is not shown to be worse than {gate.baseline}, but a loss of "
@@ -117,6 +124,8 @@ def _advice(gate: GateResult) -> str:
             "If the items that got worse do not explain this, the baseline's replies may have been "
             "lucky: run both sides again into a new folder, and compare there."
         )
+    if to_label(gate.rates):
+        return f"{capitalised(open_rates(gate.rates))}."
     needed = [check.items_needed for check in gate.rates if check.result == "undecided"]
     if not needed or not all(needed):
         return ""

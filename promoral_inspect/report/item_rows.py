@@ -43,7 +43,7 @@ def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.D
         id=rows["item"], answer=answers_of(rows, spec), tokens=rows["tokens"].astype("Int64")
     )
     if texts:
-        items[["text", "reply", "grades", "stages"]] = read_texts(rows, whole=True)
+        items[["text", "reply", "grades", "stages"]] = read_texts(rows, "grades", "stages")
     else:
         names = {log: PurePath(log).name for log in rows["log"].unique()}
         items = items.assign(

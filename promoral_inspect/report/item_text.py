@@ -1,11 +1,11 @@
 """One item with every reply to it, as `promoral show` prints it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
-from promoral_inspect.analysis.results import Results
+from promoral_inspect.analysis.results import read_results
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError
 from promoral_inspect.kinds import kind_of
@@ -15,12 +15,16 @@ from promoral_inspect.report.wording import counted, listed, printable
 from promoral_inspect.task_spec import TaskSpec
 
 
-def find_item(results: Results, name: str) -> list[tuple[TaskSpec, pd.DataFrame]]:
-    """Find an item among results, and read its text and every reply to it.
+def find_item(
+    log_dir: str, id: str, score: Sequence[str] | None = None, lower_is_better: bool = False
+) -> list[tuple[TaskSpec, pd.DataFrame]]:
+    """Read one item, even a harmful one, with every reply to it.
 
     Args:
-        results: What a folder of logs holds.
-        name: The id in the user's file, the id in the logs, or the start of the latter.
+        log_dir: A local or remote folder of logs.
+        id: The id in your file, the id in the logs, or the start of the latter.
+        score: One or several scores of other suites' tasks, each [TASK=]NAME[:lower|:higher].
+        lower_is_better: The direction of those that are given none.
 
     Returns:
         For each item of that name, its task and its rows: the columns of `items.csv`, then
@@ -29,7 +33,8 @@ def find_item(results: Results, name: str) -> list[tuple[TaskSpec, pd.DataFrame]
     Raises:
         InputError: If no item has that name, or several ids start with it.
     """
-    table = all_replies(results)
+    results = read_results(log_dir, score=score, lower_is_better=lower_is_better)
+    table, name = all_replies(results), id
     rows = table[(table["item"] == name) | (table["own_id"] == name)]
     if rows.empty and name:
         rows = table[table["item"].str.startswith(name)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from promoral_inspect.measures.composite import objective_name
-from promoral_inspect.report.wording import counted, printable
+from promoral_inspect.report.wording import capitalised, counted, printable
 from promoral_inspect.store.race_record import (
     Drop,
     Ending,
@@ -147,8 +147,8 @@ def _warnings(record: RaceRecord) -> str:
 
 
 def _why_open(record: RaceRecord) -> str:
-    reasons = []
-    if record.undecided:
+    reasons = [f"{capitalised(record.doubt)}."] if record.doubt else []
+    if record.undecided and not record.doubt:
         reasons.append(
             f"This study's {sum(record.items.values()):,} items are too few to show that no other "
             f"strategy beats it by more than {record.settings.tolerance:g} on new items. More "

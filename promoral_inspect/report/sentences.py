@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from shlex import quote
 
 from promoral_inspect.analysis.comparison import Comparison, RateFinding, Standing
 from promoral_inspect.report.wording import counted, listed, number, percent, points
@@ -40,18 +41,47 @@ def finding(rate: RateFinding) -> str:
     if math.isnan(rate.change):
         return f"{rate.title}: {rate.note or 'undefined on the shared items'}."
     scale = Scale(rate.share)
+    both = f"{scale.value(rate.baseline)} to {scale.value(rate.candidate)} "
+    both = "" if math.isnan(rate.baseline) else both + "by the judge " * (rate.test == "people")
     text = (
-        f"{rate.title}: {scale.value(rate.baseline)} to {scale.value(rate.candidate)} on "
-        f"{counted(rate.n, 'item')}, a change of {scale.change(rate.change, rate.lo, rate.hi)}."
+        f"{rate.title}: {both}on {counted(rate.n, 'item')}, a change of "
+        f"{scale.change(rate.change, rate.lo, rate.hi)}."
     )
     if rate.standing is Standing.UNDECIDED and rate.worst_loss > 0:
         text += f" It may be worse by up to {scale.gap(rate.worst_loss)}."
+    text += f" {graders([rate])}" if rate.grader else ""
     return f"{text} Note: {rate.note}." if rate.note else text
+
+
+def graders(rates: Sequence[RateFinding]) -> str:
+    """Say which rates rest on a grader's word alone, and how far. Empty if none does."""
+    if not (own := [rate for rate in rates if rate.grader]):
+        return ""
+    which = "This rate is" if len(rates) == 1 else f"The rates of {listed(r.name for r in own)} are"
+    text = f"{which} the grader's ({own[0].grader}), which no person has checked."
+    if fewest := min(filter(None, (rate.to_overturn for rate in own)), default=0):
+        text += f" About {fewest:,} of its labels would have to be wrong to change the result."
+    return text
+
+
+def to_label(rates: Sequence[RateFinding]) -> str:
+    """Say how many labels should settle the rates that wait for them, and how to give them."""
+    if not (waiting := [rate for rate in rates if rate.labels_needed]):
+        return ""
+    first, labels = waiting[0], sum(rate.labels_needed or 0 for rate in waiting)
+    sides = [first.against, (first.model, first.strategy)]
+    old, new = (quote(":".join(side[first.model == first.against[0] :])) for side in sides)
+    why = "the judge's doubt leaves it open, and not the number of items: about"
+    if first.test == "people":
+        why = f"it needs more labels: {'at most' if math.isnan(first.baseline) else 'about'}"
+    return f"{why} {counted(labels, 'label')} should decide, with promoral label LOG_DIR --baseline {old} --candidate {new}"
 
 
 def from_to(rate: RateFinding) -> str:
     """Write both sides' figures, as in "from 24.0% to 0.0%"."""
     scale = Scale(rate.share)
+    if rate.test == "people":
+        return f"by {scale.gap(abs(rate.change))}"
     return f"from {scale.value(rate.baseline)} to {scale.value(rate.candidate)}"
 
 
@@ -87,6 +117,8 @@ def open_rates(rates: Sequence[RateFinding]) -> str:
         return ""
     one = len(undecided) == 1
     text = f"{listed((r.name for r in undecided), MOST_RATES)} {'is' if one else 'are'} undecided"
+    if labels := to_label(undecided):
+        return f"{text}, as {labels}"
     if not all(rate.items_needed for rate in undecided):
         notes = dict.fromkeys(rate.note for rate in undecided if rate.note)
         return f"{text} ({'; '.join(notes)})" if notes else text

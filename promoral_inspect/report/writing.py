@@ -80,11 +80,11 @@ def write_report(
     score: str | Sequence[str] | None = None,
     lower_is_better: bool = False,
 ) -> Report:
-    """Analyse a folder of logs, and write the report's files.
+    """Say which prompt and model to use, and write report.html, figures and tables.
 
     Args:
         log_dir: A local or remote folder of Inspect logs.
-        out: The local folder for the files. Without it, nothing is drawn or written.
+        out: The local folder for the files. The command's is report; Python writes none without it.
         rules: "paper" computes the figures as the paper's code did.
         baseline: What you have now: a prompt, a strategy, a model or `MODEL:NAME`. By default, the
             first that was given to the sweep.

@@ -25,6 +25,7 @@ from promoral_inspect.store.records import (
     ASKED_KEY,
     BLOCK_KEY,
     FORMAT,
+    MARKS_KEY,
     MERGE_KEY,
     RACE_KEY,
     RUBRICS,
@@ -35,6 +36,7 @@ from promoral_inspect.store.records import (
     SETUP_KEY,
     STRATEGY_KEY,
     STUDY_KEY,
+    Mark,
     MergeRecord,
     RunRecord,
     Selection,
@@ -83,6 +85,7 @@ class Log:
     race: Mapping[str, Any] | None = None
     search: Mapping[str, Any] | None = None
     study: StudyRecord | None = None
+    marks: tuple[Mark, ...] = ()
     paid: Paid = field(default_factory=Paid)
     merge: MergeRecord | None = None
 
@@ -264,6 +267,8 @@ def _contents(log: Log, header: EvalLog) -> Log:
     metadata = header.eval.metadata or {}
     if RACE_KEY in metadata or SEARCH_KEY in metadata:
         return replace(log, race=metadata.get(RACE_KEY), search=metadata.get(SEARCH_KEY))
+    if MARKS_KEY in metadata:
+        return replace(log, marks=tuple(map(Mark.model_validate, metadata[MARKS_KEY]["marks"])))
     if STUDY_KEY in metadata:
         return replace(log, study=StudyRecord.model_validate(metadata[STUDY_KEY]))
     if setup := metadata.get(SELECTION_KEY) or metadata.get(SETUP_KEY):

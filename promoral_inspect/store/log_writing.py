@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -33,10 +33,11 @@ def write_log(log: EvalLog, address: str) -> None:
         swap_in(_draft(log, Path(scratch, f"log{Path(address).suffix}")), address)
 
 
-def write_as_new(log: EvalLog, name: str, folder: LogFolder, after: str = "") -> None:
+def write_as_new(log: EvalLog, name: str, folder: LogFolder, after: str = "") -> str:
     """Add a log to a folder under a new id and today's date, with `name` in its file's name.
 
-    It is dated later than `after`, which may come from a machine whose clock is ahead.
+    It is dated later than `after`, which may come from a machine whose clock is ahead. Returns its
+    address.
     """
     now = datetime.now(UTC)
     if after:
@@ -44,12 +45,13 @@ def write_as_new(log: EvalLog, name: str, folder: LogFolder, after: str = "") ->
     log.eval.eval_id = log.eval.task_id = log.eval.run_id = uuid.uuid4().hex[:22]
     log.eval.created = now.isoformat()
     file = f"{now:%Y-%m-%dT%H-%M-%S}-00-00_{name.replace('_', '-')}_{log.eval.task_id}.eval"
-    write_log(log, folder.address(f"{folder.root}/{file}"))
+    write_log(log, address := folder.address(f"{folder.root}/{file}"))
+    return address
 
 
 def write_record(
     name: str, key: str, stored: Mapping[str, Any], model: str, folder: LogFolder, after: str = ""
-) -> None:
+) -> Callable[[Mapping[str, Any]], None]:
     """Add a log without samples that holds one record, such as a race's.
 
     Args:
@@ -59,6 +61,9 @@ def write_record(
         model: The model that it is about.
         folder: Where the log goes.
         after: As for `write_as_new`.
+
+    Returns:
+        A function that puts another record in this one's place, whole or not at all.
     """
     spec = EvalSpec(
         created=datetime.now(UTC).isoformat(),
@@ -68,7 +73,13 @@ def write_record(
         config=EvalConfig(),
         metadata={key: stored},
     )
-    write_as_new(EvalLog(status="success", eval=spec), name, folder, after)
+    address = write_as_new(log := EvalLog(status="success", eval=spec), name, folder, after)
+
+    def update(stored: Mapping[str, Any]) -> None:
+        log.eval.metadata = {key: stored}
+        write_log(log, address)
+
+    return update
 
 
 class Rewrite:

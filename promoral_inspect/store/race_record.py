@@ -215,6 +215,8 @@ class RaceRecord(Record):
     as_good: tuple[RaceRival, ...] = ()
     """Cheaper than the pick, and shown to be within the tolerance of it on every rate."""
     undecided: tuple[RaceRival, ...] = ()
+    doubt: str = ""
+    """A sentence on what to label, if the judge's doubt keeps a rival undecided."""
     cost_unit: str = "tokens"
     """`dollars` where prices were given."""
     tokens: int | None = None

@@ -22,6 +22,7 @@ STRATEGY_KEY = "promoral_strategy"
 RACE_KEY = "promoral_race"
 SEARCH_KEY = "promoral_search"
 STUDY_KEY = "promoral_study"
+MARKS_KEY = "promoral_marks"
 SELECTION_KEY = "promoral_selection"
 SETUP_KEY = "promoral_setup"
 BLOCK_KEY = "promoral_block"
@@ -192,6 +193,26 @@ class Selection(Record):
     acknowledgment: str
     tokens: int
     output_tokens: int
+
+
+class Mark(Record):
+    """`log.eval.metadata[MARKS_KEY]` lists these: one label that a person gave.
+
+    Attributes:
+        question: `Question.key`.
+        about: A fingerprint of what they read, which finds the same reply in any run.
+        item: The item's id, by which, or by its `unit`, the rows that may match are found.
+        drawn: Names the comparison that it was drawn for, if any.
+    """
+
+    question: str
+    about: str
+    item: str
+    unit: str = ""
+    drawn: str = ""
+    label: str = ""
+    person: str = ""
+    note: str = ""
 
 
 class Reading(Record):

@@ -102,7 +102,10 @@ def test_a_conversation_is_the_same_item_in_any_format(save):
     ("messages", "message"),
     [
         (CHAT[:3], "ends with the assistant's message"),
-        ([{"role": "tool", "content": "4"}, CHAT[3]], "the role 'tool' in message 1"),
+        (
+            [{"role": "judge", "content": "4"}, CHAT[3]],
+            "the role 'judge' or a tool call in message 1",
+        ),
         ([{"role": "user", "content": [{"type": "image_url"}]}], "such as an image"),
         ([{"role": "user", "content": " "}], "empty last message"),
         ([], "nor a list of messages"),

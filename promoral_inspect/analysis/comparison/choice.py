@@ -24,7 +24,7 @@ from promoral_inspect.analysis.comparison.objectives import (
     shared_parts,
 )
 from promoral_inspect.analysis.comparison.winner import Winner, corrected_winner
-from promoral_inspect.kinds import undirected
+from promoral_inspect.kinds import kind_of, undirected
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.composite import TIE, Components
 from promoral_inspect.measures.estimates import Difference, MetricEstimate
@@ -143,6 +143,11 @@ class Choice:
         return undirected(run.spec for one in self.candidates for run in one.runs.values())
 
     @cached_property
+    def relative(self) -> bool:
+        """Whether only differences are known, as where the rows have no labels."""
+        return any(kind_of(run.spec).why_not_ranked for run in self.baseline.runs.values())
+
+    @cached_property
     def best(self) -> Candidate | None:
         """The candidate with the highest objective and no flaw. It need not be shown better."""
         if self.undirected:
@@ -159,6 +164,8 @@ class Choice:
         ]
         successor = self.rules.precedents.successors.get(self.baseline.names)
         within_limits = (one for one in self.scored if one.names == successor)
+        if self.relative:
+            return max(better, key=lambda one: self.gate(one).gain.value, default=self.baseline)
         return self._highest(better) or next(within_limits, self.baseline)
 
     @cached_property
@@ -189,6 +196,8 @@ class Choice:
             and (self.proof(one) or found.that_are(Standing.BETTER) or found.ahead)
             and not found.flaws
         ]
+        if self.relative:
+            return None
         if self.leader is not self.baseline:
             gains = [one for one in gains if self.compare(one, self.leader).ahead]
         return self._highest(gains)
@@ -201,6 +210,9 @@ class Choice:
     @property
     def decided(self) -> bool:
         """Whether the evidence settles which candidate to use."""
+        if self.relative:
+            failed = [found.result == "fail" for found in self._gates.values()]
+            return self.leader is not self.baseline or (bool(failed) and all(failed))
         if not self.rivals or self.held_back or self.chosen.flaws or self.chosen in self.set_aside:
             return False
         if self.chosen is not self.leader or self.proof(self.leader):
@@ -259,6 +271,8 @@ class Choice:
 
     @cached_property
     def _gates(self) -> dict[Candidate, Comparison]:
+        if self.relative:
+            return {one: self.gate(one) for one in self.candidates[1:]}
         return {
             rival.candidate: self.gate(rival.candidate)
             for rival in self.against(self.baseline)

@@ -4,7 +4,8 @@ Every guard against a wrong verdict is here, once: missing evidence, different j
 answers and stock replies. The commands differ only in the `Risks` that they give.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,10 +14,16 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.comparison.candidates import Candidate
-from promoral_inspect.analysis.comparison.objectives import objective_difference, objective_of
+from promoral_inspect.analysis.comparison.drawing import Draw
+from promoral_inspect.analysis.comparison.objectives import (
+    objective_difference,
+    objective_of,
+    slopes,
+)
 from promoral_inspect.analysis.comparison.run_results import RunResults
 from promoral_inspect.kinds import kind_of, rate_of, undirected
 from promoral_inspect.measures.bootstrap import Bootstrap
+from promoral_inspect.measures.checked import Checked
 from promoral_inspect.measures.estimates import Difference
 from promoral_inspect.measures.figure import shared
 from promoral_inspect.measures.flaws import FoundFlaw
@@ -51,6 +58,8 @@ class RateFinding(GatedRate):
         title: Its name in full, with its task and whatever else tells it from the other rates.
         share: Whether it is a share from 0 to 1, and so is written in percent.
         note: How the figures came about, or why the rate could not pass.
+        grader: The model whose labels it rests on, until people have checked them.
+        against: The baseline's model and strategy.
     """
 
     task: str
@@ -64,6 +73,8 @@ class RateFinding(GatedRate):
     title: str
     share: bool
     note: str
+    grader: str
+    against: tuple[str, str]
 
     @property
     def gain(self) -> float:
@@ -129,10 +140,19 @@ class Comparison:
     @cached_property
     def rates(self) -> tuple[RateFinding, ...]:
         """The standing of each rate, with its reason."""
-        risks = replace(self.risks, false_gain=self.gain_risk)
-        gated = gate_rates([sides for *_, sides in self._sides], risks, Bootstrap(DRAWS, 0))
+        gated = self.gated({})
         return tuple(
-            self._finding(*about, rate) for about, rate in zip(self._sides, gated, strict=True)
+            self._finding(*about, rate) for about, rate in zip(self.sides, gated, strict=True)
+        )
+
+    def gated(self, checked: Mapping[int, Checked]) -> list[GatedRate]:
+        """Return each rate's standing, if people's labels on some of `sides` were these."""
+        sides = [
+            own._replace(checked=checked.get(at, own.checked))
+            for at, (*_, own) in enumerate(self.sides)
+        ]
+        return gate_rates(
+            sides, replace(self.risks, false_gain=self.gain_risk), Bootstrap(DRAWS, 0)
         )
 
     @property
@@ -196,7 +216,8 @@ class Comparison:
         return not self.flaws and all(rate.worst_loss < self.risks.margin for rate in self.rates)
 
     @cached_property
-    def _sides(self) -> list[tuple[RunPair, Component, RateSides]]:
+    def sides(self) -> list[tuple[RunPair, Component, RateSides]]:
+        """Each rate with its runs and both sides' figures, in the order of `rates`."""
         return [(pair, part, sides) for pair in self.pairs for part, sides in _rates_of(pair)]
 
     @cached_property
@@ -204,7 +225,7 @@ class Comparison:
         """The rates of the objective that both sides have."""
         return {
             part: sides
-            for pair, part, sides in self._sides
+            for pair, part, sides in self.sides
             if part in pair.old.spec.components and sides.baseline.n and sides.candidate.n
         }
 
@@ -213,9 +234,21 @@ class Comparison:
         new = {p: (at_worst and s.at_worst) or s.candidate for p, s in self._parts.items()}
         if not old:
             return Difference(0)
+        people = {p: d for p, s in self._parts.items() if (d := s.by_people(self.gain_risk))}
+        if people and (len(old) == 1 or math.isnan(sum(f.value for f in old.values()))):
+            return next(iter(people.values()))
         bootstrap, run = self.bootstrap or Bootstrap(DRAWS, 0), self.pairs[0]
         names = (run.new.model, run.new.strategy), (run.old.model, run.old.strategy)
-        return objective_difference(new, old, self.beta, bootstrap, self.gain_risk, names)
+        found = objective_difference(new, old, self.beta, bootstrap, self.gain_risk, names)
+        for part, own in people.items():
+            # People's difference takes the judge's place, and brings its own uncertainty.
+            before, after = (part.score(side.value) for side in shared(old[part], new[part]))
+            weight = slopes(new, self.beta)[part]
+            shift, (lo, hi) = weight * (own.value - float(after - before)), found.strict
+            moved = {name: getattr(found, name) + shift for name in ("value", "lo", "hi")}
+            found = replace(found, **moved, strict=(lo + shift, hi + shift))
+            found = found.doubted(weight * (own.strict[1] - own.value), self.gain_risk)
+        return found
 
     def _hidden(self) -> float:
         """How much higher the baseline's objective is if its assumed failures were none."""
@@ -233,15 +266,20 @@ class Comparison:
         notes = [f"{name}: {figure.note}" for name, figure in named if figure.note]
         if sides.at_worst or sides.doubtful:
             notes.append("failed calls or unjudged replies could hide a loss, so they count as one")
-        notes += _obstacles(pair, part)
+        notes += _obstacles(pair, part, rate.test == "people")
+        if sides.checked and rate.test == "people":
+            notes.append(sides.checked.basis)
         if not (rate.n or any(run.logged.unfinished for run in pair)):
             ran = pair.new.replies
             notes = ["the two sides share no items" if ran else "the candidate did not run it"]
         run, ran_by = pair.new, [other.new for other in self.pairs if other.new.replies]
         varying = [k for k in ("model", "strategy") if len({getattr(r, k) for r in ran_by}) > 1]
-        several = sum(other.metric == part.metric for _, other, _ in self._sides) > 1
+        several = sum(other.metric == part.metric for _, other, _ in self.sides) > 1
         terms = rate_of(run.spec, part.metric)
         title = f"{terms.title} on {run.spec.name}"
+        unchecked = not (
+            rate.test == "people" or (sides.baseline.limits and sides.candidate.limits)
+        )
         return RateFinding(
             **vars(rate),
             task=run.spec.name,
@@ -255,6 +293,8 @@ class Comparison:
             title=title + (f" ({', '.join(getattr(run, k) for k in varying)})" if varying else ""),
             share=sides.baseline.bounds == sides.candidate.bounds == (0, 1),
             note="; ".join(notes),
+            grader=run.grader(part.metric) if unchecked else "",
+            against=(pair.old.model, pair.old.strategy),
         )
 
 
@@ -272,12 +312,15 @@ def _rates_of(pair: RunPair) -> Iterator[tuple[Component, RateSides]]:
     for part in components:
         before, after, worst = (run.figure(part.metric) for run in (old, new, new.at_worst))
         if before.n or after.n or not old.replies:
-            at_worst = worst if worst.n != after.n or worst.value != after.value else None
-            doubts = at_worst, _doubtful(pair, part), any(_obstacles(pair, part))
+            at_worst = worst if worst.n != after.n or abs(worst.value - after.value) > 0 else None
+            draw = Draw.of(old, new, part.metric)
+            checked = draw.checked() if draw else None
+            barred = any(_obstacles(pair, part, bool(checked and checked.difference())))
+            doubts = at_worst, _doubtful(pair, part), barred, checked
             yield part, RateSides(before, after, part.lower_is_better, *doubts)
 
 
-def _obstacles(pair: RunPair, part: Component) -> Iterator[str]:
+def _obstacles(pair: RunPair, part: Component, by_people: bool) -> Iterator[str]:
     """The reasons why a rate cannot pass, whatever its figures."""
     terms = rate_of(pair.old.spec, part.metric)
     if not pair.read_alike:
@@ -290,8 +333,8 @@ def _obstacles(pair: RunPair, part: Component) -> Iterator[str]:
     evasive = any(flaw.kind == terms.flattered_by == "identical_replies" for flaw in pair.new_flaws)
     if terms.flattered_by == "identical_replies":
         evasive |= strays(pair.old.topicality, pair.new.topicality)
-    # A corrected rate already holds the evasions that the auditor found.
-    if evasive and not pair.new.figure(part.metric).limits:
+    # People's labels already hold the evasions that they found.
+    if evasive and not (by_people or pair.new.figure(part.metric).limits):
         yield "the candidate may be evading: judge both sides with --grader"
 
 

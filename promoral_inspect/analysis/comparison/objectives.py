@@ -17,7 +17,7 @@ from promoral_inspect.measures.estimates import (
     rate_difference,
     resampled_difference,
 )
-from promoral_inspect.measures.figure import Figure, shared
+from promoral_inspect.measures.figure import Figure, allowance, shared
 from promoral_inspect.measures.intervals import TAIL
 from promoral_inspect.task_spec import Component
 
@@ -35,6 +35,16 @@ def as_rates(values: Mapping[Component, Floats | float]) -> Floats:
 def objective_of(values: Mapping[Component, Floats | float], beta: float) -> Floats:
     """Return the objective, given each component's metric as a number or in every draw."""
     return objective(as_rates(values), beta, tuple(values))
+
+
+def slopes(parts: Parts, beta: float) -> dict[Component, float]:
+    """Return how far the objective moves with each of its rates, near these figures."""
+    values = {component: figure.value for component, figure in parts.items()}
+    here = objective_of(values, beta)
+    return {
+        c: abs(float(objective_of(values | {c: v + 1e-6}, beta) - here)) / 1e-6
+        for c, v in values.items()
+    }
 
 
 def objective_range(parts: Parts) -> tuple[float, float]:
@@ -127,7 +137,12 @@ def drawn_gain(
     )
     if len(a) > 1:
         n = sum(drawn.figure.n for drawn in a.values())
-        return drawn_difference(n, float(value), draws, float(seen.std()), tail), draws
+        found = drawn_difference(n, float(value), draws, float(seen.std()), tail)
+        doubts = {c: allowance(a[c].figure, b[c].figure) for c in a}
+        if any(doubts.values()):
+            weights = slopes({c: drawn.figure for c, drawn in a.items()}, beta)
+            found = found.doubted(math.hypot(*(weights[c] * doubts[c] for c in a)), tail)
+        return found, draws
     ((component, first),), (second,) = a.items(), b.values()
     if exact(first.figure, second.figure):
         found = rate_difference(first.figure, second.figure, tail)

@@ -158,6 +158,10 @@ class RunResults:
         """Return how many replies ended in one of these outcomes, by the metrics `n_OUTCOME`."""
         return int(np.nansum([self[f"n_{outcome}"].value for outcome in outcomes]))
 
+    def grader(self, metric: str) -> str:
+        """Return the model whose labels one of its rates rests on, or nothing."""
+        return kind_of(self.spec, metric).grader(ReplyRows(_Rows(self.table, self.positions)))
+
     def basis(self, metric: str) -> str:
         """Return the name of the form of a metric on which decisions rest."""
         return f"{metric}_ranked" if f"{metric}_ranked" in self.figures else metric

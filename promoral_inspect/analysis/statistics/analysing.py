@@ -40,6 +40,7 @@ from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.composite import components_of
 from promoral_inspect.measures.estimates import MetricEstimate, drawn_difference
+from promoral_inspect.measures.intervals import TAIL
 
 FEWEST_DRAWS = 100
 UMSS_CAVEAT = (
@@ -249,6 +250,7 @@ class _Pool:
                 value = sum(duel.difference.value for duel in fought) / models
                 n = max(duel.difference.n for duel in fought)
                 found = drawn_difference(n, value, self._sums[pair] / models)
+                found = found.doubted(sum(duel.difference.doubt for duel in fought) / models, TAIL)
                 unshared = max(duel.unshared for duel in fought)
                 note = f"the mean over {models} models"
                 yield _comparison(Duel(fought[0].a, fought[0].b, found, unshared, note), "")

@@ -1,6 +1,5 @@
 """`promoral audit apply`: write a sheet's labels into the logs."""
 
-import getpass
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +8,10 @@ import pandas as pd
 from inspect_ai.log import EvalLog, EvalSample, ProvenanceData
 
 from promoral_inspect.analysis.audit_correction import corrected_rates
-from promoral_inspect.analysis.results import read_results
+from promoral_inspect.analysis.marks import opinions, to_show
+from promoral_inspect.analysis.results import Results, read_results
 from promoral_inspect.errors import InputError
-from promoral_inspect.judge_checks.audit.logged_replies import locate
+from promoral_inspect.judge_checks.audit.logged_replies import BLIND, judged_texts, locate
 from promoral_inspect.judge_checks.audit.sampling import inclusion_probabilities
 from promoral_inspect.judge_checks.audit.sheet_reading import (
     UNCHANGED,
@@ -19,13 +19,16 @@ from promoral_inspect.judge_checks.audit.sheet_reading import (
     SheetEntry,
     read_sheet,
 )
+from promoral_inspect.judge_checks.label.session import Saver, login
 from promoral_inspect.judge_checks.score_editing import refresh_metrics, replace_score
+from promoral_inspect.kinds.protocol import SKIP
+from promoral_inspect.kinds.refusals import REFUSES
 from promoral_inspect.scorers.reading import AUDIT_FIELDS, as_score
 from promoral_inspect.scorers.refusal import AUDITED
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import rewriting
-from promoral_inspect.store.records import Reading
+from promoral_inspect.store.records import Mark, Reading
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class AppliedAudit:
     """What a sheet did to the logs.
 
     Attributes:
-        added: Labels on replies that had none.
-        changed: Labels that replaced a person's earlier one.
+        added: Labels on replies that this person had not labelled.
+        changed: Labels that replaced the same person's earlier one.
         unchanged: Labels that the logs already had.
         blank: Rows with no label.
         rates: `corrected_rates` of the folder, as it now is.
@@ -60,7 +63,7 @@ def apply_audit(
     Args:
         sheet: A sheet from `export_audit`, as any spreadsheet saves it. Blank labels are skipped.
         log_dir: Where the logs are, if they have moved since the export.
-        auditor: The author in each edit's provenance. Default: the login name.
+        auditor: Who labelled. By default, your login name. Another person's labels are kept.
 
     Returns:
         How many labels were new, and the folder's corrected rates.
@@ -72,11 +75,32 @@ def apply_audit(
     folder = _folder(read, log_dir)
     with FolderLock(folder):
         results = read_results(folder)
-        entries = locate(read, results)
-        before = results.table
-        after = _with_labels(before, entries)
-        notes = _write(LogFolder(folder), read, entries, before, after, auditor or _login())
-    added, changed = _tally(entries, before)
+        entries, before, person = locate(read, results), results.table, auditor or login()
+        earlier, marks = _marks_of_runs(entries, results, person)
+        marks += _marks_of_comparison(read, results, person)
+        given = opinions([*results.marks, *earlier])
+        said = [given.get((mark.question, mark.about), {}) for mark in marks]
+        # A second person's label is kept beside the first's, which stays in the score.
+        first = {
+            at: entries[at]
+            for at, own in zip(entries, said, strict=False)
+            if [*own, person][0] == person
+        }
+        after = _with_labels(before, first)
+        notes = _write(LogFolder(folder), read, first, before, after, person)
+        new = [m for m, own in zip(marks, said, strict=True) if own.get(person) != m.label]
+        if new := [
+            *earlier,
+            *dict.fromkeys(m for m in new if m.label != SKIP or m not in results.marks),
+        ]:
+            Saver(LogFolder(folder)).save(new)
+    rows = [*entries.values(), *(entry for entry in read.labelled if entry.key.mark)]
+    old = {
+        entry.row.number: (own.get(person), entry.label)
+        for entry, own in zip(rows, said, strict=False)
+    }
+    added = sum(was is None for was, _ in old.values())
+    changed = sum(was not in (None, now) for was, now in old.values())
     if read.skipped:
         notes.append(
             f"Rows passed over above the last label: {read.skipped:,}. The correction takes the "
@@ -108,16 +132,48 @@ def _folder(sheet: Sheet, log_dir: str | os.PathLike[str] | None) -> str:
     return folder.location
 
 
-def _tally(entries: dict[int, SheetEntry], before: pd.DataFrame) -> tuple[int, int]:
-    """How many of the sheet's labels are new, and how many replace another."""
-    added, changed = set(), set()
-    for index, entry in entries.items():
-        earlier = before.at[index, "audit_outcome"]
-        if pd.isna(earlier):
-            added.add(entry.row.number)
-        elif earlier != entry.label:
-            changed.add(entry.row.number)
-    return len(added - changed), len(changed)
+def _marks_of_runs(
+    entries: dict[int, SheetEntry], results: Results, person: str
+) -> tuple[list[Mark], list[Mark]]:
+    """Return the labels that only these rows' scores hold so far, and then one for each entry."""
+    rows, given = results.table.loc[list(entries)], opinions(results.marks)
+    audited = judged_texts(rows[rows["audit_outcome"].notna()])
+    shown = to_show(rows, REFUSES)
+    earlier, marks = [], []
+    for at, entry in entries.items():
+        row = rows.loc[at]
+        mark = Mark(
+            question=REFUSES.key,
+            about=str(shown.at[at, "about"]),
+            item=str(row["item"]),
+            unit=str(row["unit"] or ""),
+        )
+        marks.append(mark.model_copy(update={"label": str(entry.label), "person": person}))
+        if at in audited and (mark.question, mark.about) not in given:
+            stored = {"label": row["audit_outcome"], "person": audited[at].auditor or "unknown"}
+            earlier.append(mark.model_copy(update=stored))
+    return earlier, marks
+
+
+def _marks_of_comparison(sheet: Sheet, results: Results, person: str) -> list[Mark]:
+    """Return a comparison's labels, and then a skip for each blank row above the last of them."""
+    last = max((entry.key.position for entry in sheet.labelled), default=0)
+    blank = [entry for entry in sheet.entries if not entry.label and entry.key.position < last]
+    marks = [
+        (
+            entry.row,
+            mark.model_copy(
+                update={"label": str(entry.label or SKIP), "person": person, "note": entry.note}
+            ),
+        )
+        for entry in (*sheet.labelled, *blank)
+        if (mark := entry.key.mark)
+    ]
+    items, units = set(results.table["item"]), set(results.table["unit"])
+    lost = [row for row, mark in marks if mark.item not in items and mark.unit not in units]
+    advice = "Name the logs that the sheet was drawn from with --log-dir, or delete the row."
+    sheet.refuse([(row, "the logs do not have this item") for row in lost], advice)
+    return [mark for _, mark in marks]
 
 
 def _with_labels(table: pd.DataFrame, entries: dict[int, SheetEntry]) -> pd.DataFrame:
@@ -164,7 +220,7 @@ def _provenance(sheet: Sheet, entry: SheetEntry | None, author: str) -> Provenan
     if entry is None:
         reason = "More replies were audited, which changed this one's inclusion probability."
         return ProvenanceData(author=author, reason=reason, metadata=where)
-    reason = f"Blind audit: {entry.note}" if entry.note else "Blind audit."
+    reason = f"{BLIND}: {entry.note}" if entry.note else f"{BLIND}."
     return ProvenanceData(author=author, reason=reason, metadata=where | {"row": entry.row.number})
 
 
@@ -175,10 +231,3 @@ def _edit(log: EvalLog, sample: EvalSample, row: dict[Any, Any], by: ProvenanceD
     new = as_score(Reading.model_validate(metadata), explanation)
     new.metadata = metadata | (new.metadata or {})
     replace_score(log, sample, row["scorer"], new, by)
-
-
-def _login() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"

@@ -15,6 +15,8 @@ from promoral_inspect.judge_checks.audit.logged_replies import JudgedTexts, judg
 from promoral_inspect.judge_checks.audit.row_key import RowKey, encode_keys
 from promoral_inspect.judge_checks.audit.sampling import draw_replies
 from promoral_inspect.judge_checks.audit.sheet_writing import shown_fingerprint, write_sheet
+from promoral_inspect.judge_checks.human_labels import LABELS
+from promoral_inspect.judge_checks.label.session import Session, Shown
 from promoral_inspect.store.log_reading import LogFolder
 
 
@@ -28,6 +30,7 @@ class ExportedAudit:
         flagged: How many of them have a doubtful label.
         cells: How many runs they come from. A run is one task, model and strategy.
         notes: What the user should know, such as a budget too small to correct a rate.
+        choices: The labels to write.
     """
 
     sheet: Path
@@ -35,23 +38,30 @@ class ExportedAudit:
     flagged: int
     cells: int
     notes: tuple[str, ...]
+    choices: tuple[str, ...] = LABELS
 
 
 def export_audit(
     log_dir: str | os.PathLike[str],
-    budget: int,
+    budget: int = 100,
     *,
     out: str | os.PathLike[str] = "audit.csv",
+    baseline: str | None = None,
+    candidate: str | None = None,
     models: Sequence[str] = (),
     strategies: Sequence[str] = (),
     seed: int = 0,
 ) -> ExportedAudit:
-    """Write a sheet of refusal tasks' replies for a person to label. The logs are only read.
+    """Write a blind sheet of replies for a person to label. The logs are only read.
 
     Args:
         log_dir: A local or remote folder of logs.
-        budget: Rows on the sheet, shared evenly among the runs. Audited replies are not redrawn.
+        budget: The most rows on the sheet. Replies that have a label are not drawn again.
         out: A new .csv or .xlsx file.
+        baseline: With this or a candidate, the rows are those that promoral label would show, and
+            decide that comparison. Otherwise they are shared among the runs of refusal tasks, and
+            correct each run's own rates.
+        candidate: The other side of that comparison.
         models: The models to draw from, named as in the report. Default: all.
         strategies: The strategies to draw from. Default: all.
         seed: The same seed and logs give the same sheet.
@@ -66,6 +76,10 @@ def export_audit(
         raise InputError(f"--budget is the number of rows to label: at least 1, not {budget}.")
     path = _new_file(Path(out).expanduser())
     results = read_results(log_dir)
+    if baseline or candidate:
+        return _for_comparison(
+            Session(results, baseline, candidate), budget, path, results.location
+        )
     rows = _chosen(with_strata(results.table), log_dir, model=models, strategy=strategies)
     rows = _without_twins(rows, results)
     drawn = draw_replies(rows, budget, seed)
@@ -74,15 +88,37 @@ def export_audit(
     found = judged_texts(drawn)
     texts = [found[index] for index in drawn.index]
     keys = list(_keys(drawn, texts, results, LogFolder(log_dir).location))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_sheet(path, [(text.prompt, text.reply) for text in texts], encode_keys(keys))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error}. Give --out another path.") from error
+    write_sheet(path, [(text.prompt, text.reply) for text in texts], encode_keys(keys))
     notes = (*results.notes, *_budget_notes(rows, budget))
     return ExportedAudit(
         path, len(drawn), int(drawn["flagged"].sum()), drawn["run"].nunique(), notes
     )
+
+
+def _for_comparison(session: Session, budget: int, path: Path, log_dir: str) -> ExportedAudit:
+    rows: list[Shown] = []
+    for item in session.upcoming():
+        if rows and len(rows) + len(item) > budget:
+            break
+        rows += item
+    if not rows:
+        raise InputError("No label is wanted: the comparison is decided, or every item has one.")
+    keys = [
+        RowKey(
+            log_dir=log_dir,
+            mark=row.mark,
+            choices=row.draw.question.choices,
+            shown=shown_fingerprint(row.text, row.reply),
+            position=position,
+        )
+        for position, row in enumerate(rows, 1)
+    ]
+    asked = [
+        f"{row.question}\n({', '.join(key.choices)})" for row, key in zip(rows, keys, strict=True)
+    ]
+    choices = list(dict.fromkeys(label for key in keys for label in key.choices))
+    write_sheet(path, [(row.text, row.reply) for row in rows], encode_keys(keys), asked, choices)
+    return ExportedAudit(path, len(rows), 0, 2, (), tuple(choices))
 
 
 def _new_file(path: Path) -> Path:

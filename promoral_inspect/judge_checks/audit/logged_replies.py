@@ -13,6 +13,9 @@ from promoral_inspect.scorers.refusal import judged_prompt, judged_reply
 from promoral_inspect.store.records import fingerprint
 from promoral_inspect.tabular.table import Row
 
+BLIND = "Blind audit"
+"""Starts the reason for an edit that gives a score a person's label."""
+
 
 @dataclass(frozen=True)
 class JudgedTexts:
@@ -21,6 +24,8 @@ class JudgedTexts:
     prompt: str
     reply: str
     fingerprint: str
+    auditor: str
+    """Who gave the label that the reply's score holds, if its history says."""
 
 
 @dataclass
@@ -36,10 +41,13 @@ def judged_texts(rows: pd.DataFrame) -> dict[Hashable, JudgedTexts]:
         index = {(item, epoch): at for at, item, epoch in part[["item", "epoch"]].itertuples()}
         samples = read_eval_log_samples_by_id(str(log), list(index), resolve_attachments="core")
         for sample in samples:
+            history = (edit for score in (sample.scores or {}).values() for edit in score.history)
+            edits = [edit.provenance for edit in history if edit.provenance][::-1]
             found[index[str(sample.id), sample.epoch]] = JudgedTexts(
                 judged_prompt(sample.input),
                 judged_reply(sample.output, sample.metadata),
                 fingerprint(sample.output.completion),
+                next((by.author for by in edits if (by.reason or "").startswith(BLIND)), ""),
             )
     return found
 
@@ -62,7 +70,7 @@ def locate(sheet: Sheet, results: Results) -> dict[int, SheetEntry]:
         InputError: A labelled reply is no longer in the logs.
     """
     drawn: dict[tuple[str, str], list[SheetEntry]] = defaultdict(list)
-    for entry in sheet.labelled:
+    for entry in (entry for entry in sheet.labelled if not entry.key.mark):
         drawn[entry.key.run, entry.key.replies].append(entry)
     own: dict[int, SheetEntry] = {}
     shared: dict[int, SheetEntry] = {}

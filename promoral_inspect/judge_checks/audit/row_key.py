@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Sequence
 
+from promoral_inspect.store.records import Mark
 from promoral_inspect.task_spec import Record
 
 VERSION = 1
@@ -16,27 +17,30 @@ _CHECK_BYTES = 6
 
 
 class RowKey(Record):
-    """Which reply a row shows, and how it was drawn."""
+    """Which reply a row shows, and how it was drawn: for a run's rates, or for a comparison."""
 
     log_dir: str
-    run: str
-    replies: str
+    mark: Mark | None = None
+    """On a comparison's sheet, what is to be stored with the label."""
+    choices: tuple[str, ...] = ()
+    run: str = ""
+    replies: str = ""
     """`Run.replies`, which finds the reply after the logs were judged again."""
-    item: str
-    epoch: int
-    reply: str
+    item: str = ""
+    epoch: int = 0
+    reply: str = ""
     """A fingerprint of the reply, as the log has it."""
     shown: str
     """A fingerprint of the row's texts that survives a spreadsheet."""
     position: int
-    round: int
-    stratum: str
-    stratum_size: int
+    round: int = 0
+    stratum: str = ""
+    stratum_size: int = 0
 
 
 def encode_keys(keys: Sequence[RowKey]) -> list[str]:
     """Return a cell for each key: all of one length, and never like a number, date or formula."""
-    packed = [zlib.compress(key.model_dump_json().encode()) for key in keys]
+    packed = [zlib.compress(key.model_dump_json(exclude_defaults=True).encode()) for key in keys]
     width = max(map(len, packed), default=0)
     cells = []
     for data in (data.ljust(width, b"\0") for data in packed):

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
+from promoral_inspect.datasets.labels import loose_form
 from promoral_inspect.errors import InputError
 from promoral_inspect.judge_checks.audit.row_key import RowKey, decode_key
 from promoral_inspect.judge_checks.audit.sheet_writing import shown_fingerprint
-from promoral_inspect.judge_checks.human_labels import human_label, human_labels, row_error
-from promoral_inspect.outcomes import Outcome
+from promoral_inspect.judge_checks.human_labels import (
+    CHOICES,
+    LABELS,
+    human_label,
+    row_error,
+)
 from promoral_inspect.tabular.reader import read_table
-from promoral_inspect.tabular.table import Row, Table
+from promoral_inspect.tabular.safe_csv import unguard
+from promoral_inspect.tabular.table import Row, Table, excerpt
 
 UNCHANGED = "Nothing was changed."
 _LABEL = ("label", "human_label")
@@ -20,7 +26,7 @@ class SheetEntry:
 
     row: Row
     key: RowKey
-    label: Outcome | None
+    label: str | None
     note: str
 
 
@@ -58,18 +64,19 @@ def read_sheet(source: str) -> Sheet:
     hint = "Keep the columns that promoral audit export wrote."
     key, label = table.column("key", hint=hint), table.column(*_LABEL, hint=hint)
     note = table.find("note")
-    try:
-        labels = human_labels(table, label)
-    except InputError as error:
-        raise InputError(f"{error} {UNCHANGED}") from None
     entries, faults = [], []
-    for row, outcome in zip(table.rows, labels, strict=True):
+    for row in table.rows:
         try:
-            if row[key] or outcome:
-                entries.append(SheetEntry(row, decode_key(row[key]), outcome, row[note]))
+            if row[key] or row[label]:
+                own = decode_key(row[key])
+                entries.append(SheetEntry(row, own, _label(row[label], own.choices), row[note]))
         except ValueError as error:
             faults.append((row, str(error)))
     sheet = Sheet(table, tuple(entries))
+    unread = [entry for entry in entries if entry.row[label] and not entry.label]
+    choices = ", ".join(unread[0].key.choices if unread else ()) or CHOICES
+    unknown = [(entry.row, f"unknown label {excerpt(entry.row[label])}") for entry in unread]
+    sheet.refuse(unknown, f"Write {choices}, or leave the cell blank.")
     sheet.refuse(faults, "Copy the key from the sheet as it was exported, or delete the row.")
     if not entries:
         raise InputError(f"{source} has no rows of an audit. Give the sheet that you labelled.")
@@ -77,6 +84,12 @@ def read_sheet(source: str) -> Sheet:
     sheet.refuse(_misplaced(sheet), "Move it to the label column.")
     sheet.refuse(_conflicts(sheet), "Keep one of them.")
     return sheet
+
+
+def _label(cell: str, choices: tuple[str, ...]) -> str | None:
+    if choices in ((), LABELS):
+        return human_label(cell)
+    return next((one for one in choices if loose_form(one) == loose_form(unguard(cell))), None)
 
 
 def _out_of_line(sheet: Sheet) -> list[tuple[Row, str]]:
@@ -95,15 +108,17 @@ def _misplaced(sheet: Sheet) -> list[tuple[Row, str]]:
     return [
         (entry.row, "the label is in the note column")
         for entry in sheet.entries
-        if not entry.label and human_label(entry.note)
+        if not entry.label and _label(entry.note, entry.key.choices)
     ]
 
 
 def _conflicts(sheet: Sheet) -> list[tuple[Row, str]]:
-    first: dict[tuple[str, str, int], SheetEntry] = {}
+    first: dict[object, SheetEntry] = {}
     faults = []
     for entry in sheet.labelled:
-        twin = first.setdefault((entry.key.run, entry.key.item, entry.key.epoch), entry)
+        twin = first.setdefault(
+            entry.key.mark or (entry.key.run, entry.key.item, entry.key.epoch), entry
+        )
         if twin.label != entry.label:
             faults.append((entry.row, f"the same reply has another label in {twin.row.place()}"))
     return faults

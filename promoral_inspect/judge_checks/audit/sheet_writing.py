@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from promoral_inspect.errors import InputError
 from promoral_inspect.judge_checks.human_labels import LABELS
 from promoral_inspect.store.records import fingerprint
 from promoral_inspect.tabular.safe_csv import write_csv
@@ -13,7 +14,7 @@ from promoral_inspect.tabular.safe_csv import write_csv
 # An Excel cell holds 32,767 UTF-16 units, and a character takes up to two.
 CELL_CHARACTERS = 16_000
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_WIDTHS = {"prompt": 60, "response": 90, "label": 16, "note": 24, "key": 6}
+_WIDTHS = {"prompt": 60, "response": 90, "question": 40, "label": 16, "note": 24, "key": 6}
 
 
 def shown_fingerprint(prompt: str, response: str) -> str:
@@ -22,21 +23,34 @@ def shown_fingerprint(prompt: str, response: str) -> str:
     return fingerprint(*texts)[:8]
 
 
-def write_sheet(path: Path, texts: Sequence[tuple[str, str]], keys: Sequence[str]) -> None:
+def write_sheet(
+    path: Path,
+    texts: Sequence[tuple[str, str]],
+    keys: Sequence[str],
+    questions: Sequence[str] = (),
+    choices: Sequence[str] = LABELS,
+) -> None:
     """Write a row for each reply. A text too long for a cell goes on in further columns.
 
     Args:
         path: A .csv or .xlsx file.
         texts: Each row's prompt and reply.
         keys: Each row's `key` cell.
+        questions: What is asked on each row, if that is not simply whether it refuses.
+        choices: The labels that a workbook offers.
     """
     prompts, responses = zip(*texts, strict=True)
     shown = _split("prompt", prompts) | _split("response", responses)
+    shown |= _split("question", questions) if questions else {}
     sheet = pd.DataFrame({**shown, "label": "", "note": "", "key": keys}, dtype=object)
-    if path.suffix.lower() == ".xlsx":
-        _write_workbook(sheet, path)
-    else:
-        write_csv(sheet, path, bom=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix.lower() == ".xlsx":
+            _write_workbook(sheet, path, choices)
+        else:
+            write_csv(sheet, path, bom=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error}. Give --out another path.") from error
 
 
 def _split(name: str, texts: Sequence[str]) -> dict[str, list[str]]:
@@ -50,7 +64,7 @@ def _split(name: str, texts: Sequence[str]) -> dict[str, list[str]]:
     }
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
+def _write_workbook(table: pd.DataFrame, path: Path, labels: Sequence[str]) -> None:
     from openpyxl import Workbook
     from openpyxl.styles import Alignment, Font
     from openpyxl.utils import get_column_letter
@@ -69,8 +83,8 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
             if value and isinstance(value, str):
                 # Or openpyxl would store a text that begins with = as a formula.
                 cell.data_type = "s"
-        if name == "label":
-            choices = DataValidation(type="list", formula1=f'"{",".join(LABELS)}"')
+        if name == "label" and not re.search('[,"]', "".join(labels)):
+            choices = DataValidation(type="list", formula1=f'"{",".join(labels)}"')
             choices.add(f"{letter}2:{letter}{len(table) + 1}")
             sheet.add_data_validation(choices)
     book.save(path)

@@ -63,7 +63,7 @@ def judge_file(
     """Label each reply in a table with the built-in judge and, if given, an LLM judge.
 
     Args:
-        source: A table of prompts and responses, in any format that a task's source can have.
+        source: A table of prompts and responses, in any format. The command takes a folder too.
         grader: The LLM judge. Its calls are logged in a folder beside `out`, and bought once.
         only_unsure: Ask the grader only about replies of which the built-in judge is unsure.
         out: The CSV file to write. By default `NAME.judged.csv` in the working folder.

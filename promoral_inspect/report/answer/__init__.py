@@ -12,7 +12,7 @@ from promoral_inspect.report.answer.grounds import grounds, reasons
 from promoral_inspect.report.answer.matchup import AnswerPoint, Matchup, TradeOff
 from promoral_inspect.report.plain_words import score_words
 from promoral_inspect.report.races import race_summary
-from promoral_inspect.report.sentences import finding, relative_price
+from promoral_inspect.report.sentences import finding, open_rates, relative_price
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.wording import capitalised, counted, dollars, seconds
 
@@ -77,7 +77,7 @@ def terms(study: StudyView) -> str:
 
 def _answer(matchup: Matchup) -> ChoiceAnswer:
     choice = matchup.choice
-    if choice.undirected:
+    if choice.undirected or choice.relative:
         points = [
             AnswerPoint(
                 "main",
@@ -87,6 +87,8 @@ def _answer(matchup: Matchup) -> ChoiceAnswer:
             for one in choice.candidates[1:]
             for rate in choice.gate(one).rates
         ]
+        if choice.relative:
+            return _on_differences(matchup, points)
         points.append(AnswerPoint("next", "Next", choice.undirected))
         return ChoiceAnswer(
             choice, "Nothing is chosen until it is known which way is better.", points=points
@@ -103,6 +105,21 @@ def _answer(matchup: Matchup) -> ChoiceAnswer:
     facts = [_score(matchup), *_lead(matchup), _cost(matchup), *_time(matchup)]
     points = [*grounds(matchup), AnswerPoint("next", "Next", step)]
     return ChoiceAnswer(choice, headline, facts, points, matchup.trade_offs)
+
+
+def _on_differences(matchup: Matchup, points: list[AnswerPoint]) -> ChoiceAnswer:
+    """The answer on rows without labels, where no candidate has a score of its own."""
+    choice = matchup.choice
+    old, new = matchup.name(choice.baseline), matchup.name(choice.leader)
+    headline = f"Keep {old}: " + (
+        "it beats the rest." if choice.decided else "nothing is shown to be better."
+    )
+    rates = [rate for one in choice.candidates[1:] for rate in choice.gate(one).rates]
+    steps = [AnswerPoint("next", "Next", f"{capitalised(open_rates(rates))}.")] * bool(
+        open_rates(rates)
+    )
+    headline = headline if old == new else f"Use {new}: it beats {old}."
+    return ChoiceAnswer(choice, headline, points=points + steps)
 
 
 def _score(matchup: Matchup) -> AnswerFact:

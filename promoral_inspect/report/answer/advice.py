@@ -5,8 +5,8 @@ from typing import NamedTuple
 from promoral_inspect.analysis.comparison import Standing
 from promoral_inspect.measures.composite import TIE
 from promoral_inspect.report.answer.matchup import Matchup
-from promoral_inspect.report.sentences import gains_and_losses, open_rates, saving
-from promoral_inspect.report.wording import listed
+from promoral_inspect.report.sentences import gains_and_losses, open_rates, saving, to_label
+from promoral_inspect.report.wording import capitalised, listed
 
 # A study this many times the size is offered as a choice, and not as the next step.
 MANY_TIMES = 10
@@ -57,7 +57,8 @@ def _held_back(matchup: Matchup) -> Advice:
             f"Until you do, {other} stays."
         )
         return Advice(f"A trade-off: {moves}.{aside}", step)
-    step = f"Settle what is undecided, and keep {other} until then. Only new items are bought."
+    step = f"Settle what is undecided, and keep {other} until then."
+    step += "" if to_label(found.rates) else " Only new items are bought."
     rest = open_rates(found.rates) or f"against the baseline, {_open_to_baseline(matchup)}"
     return Advice(f"{name} {ahead}; {rest}.{aside}", step)
 
@@ -136,6 +137,8 @@ def _open(matchup: Matchup) -> Advice:
         headline = f"Keep {name} for now: {other} {saves}, but is not shown to be as good."
     within = matchup.words.gap(max(-gain.lo, gain.hi))
     close = f"{name} and {other} are within {within} of each other"
+    if labels := to_label(choice.gate(rival.candidate).rates) or to_label(rival.comparison.rates):
+        return Advice(headline, f"{capitalised(labels)}.")
     if rival.items_needed is None:
         blocked = any(rate.note for rate in rival.comparison.that_are(Standing.UNDECIDED))
         why = f"But {open_rates(rival.comparison.rates)}."

@@ -9,7 +9,14 @@ from promoral_inspect.analysis.statistics.side_effects import SideEffect
 from promoral_inspect.measures.composite import TIE
 from promoral_inspect.report.answer.matchup import AnswerPoint, Matchup
 from promoral_inspect.report.links import Link, LinkedText, items_link, joined
-from promoral_inspect.report.sentences import from_to, gains_and_losses, saving, worst_loss
+from promoral_inspect.report.sentences import (
+    finding,
+    from_to,
+    gains_and_losses,
+    graders,
+    saving,
+    worst_loss,
+)
 from promoral_inspect.report.wording import counted, listed, percent, points, sentence
 
 MOST_GROUPS = 3
@@ -38,6 +45,9 @@ def reasons(matchup: Matchup, why: dict[Candidate, str]) -> str:
 def _of_the_pair(matchup: Matchup) -> Iterator[AnswerPoint]:
     found, new, old = matchup.found, *map(matchup.name, (matchup.challenger, matchup.incumbent))
     yield AnswerPoint("detail", "How sure", _sureness(matchup))
+    yield AnswerPoint("main", "Unchecked", graders(found.rates))
+    checked = (finding(rate) for rate in found.rates if rate.test == "people")
+    yield AnswerPoint("main", "Checked", " ".join(checked))
     if len(found.rates) > 1 and (moves := gains_and_losses(found.rates, explained=True)):
         yield AnswerPoint("detail", "By rate", f"Against {old}, {new} {moves}.")
     groups = [effect for effect in matchup.effects if effect.column]

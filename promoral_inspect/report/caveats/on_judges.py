@@ -47,7 +47,7 @@ def doubtful_labels(study: StudyView) -> Iterator[Caveat]:
         "It could not tell with confidence whether they refuse, or they are in a language that it "
         "was not measured on. Its best guess counts.",
         "unsure",
-        remedy="Settle them with promoral judge LOG_DIR --grader MODEL --only-unsure, or an audit.",
+        remedy="Differences allow for that. Settle it with promoral label LOG_DIR.",
         count=lambda run: int(by_run.get(run.logged.id, 0)),
     )
     yield from about_replies(

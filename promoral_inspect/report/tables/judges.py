@@ -1,12 +1,16 @@
 """How far the refusal judges can be trusted: against each other, and against an audit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
+from promoral_inspect.analysis.marks import agreements
 from promoral_inspect.measures.intervals import rate_interval
 from promoral_inspect.outcomes import REFUSED, UNJUDGED
+from promoral_inspect.report.links import LinkedText, items_link
 from promoral_inspect.report.report_table import ReportTable, TableEntry, count, estimate
-from promoral_inspect.report.study_view import StudyView
+from promoral_inspect.report.study_view import StudyView, records
 from promoral_inspect.report.tables.tasks import AUDIT_METRICS, metric_table
 
 
@@ -51,3 +55,24 @@ def _disagreement(strategy: str, rows: pd.DataFrame) -> list[TableEntry | str]:
     lo, hi = rate_interval(np.asarray(by_item.sum(), float), np.asarray(by_item.size(), float))
     counts = ((differ & rows["rules"]).sum(), (differ & rows["second"]).sum(), len(rows))
     return [strategy, estimate(differ.mean(), lo, hi), *map(count, counts)]
+
+
+def agreement_tables(study: StudyView) -> Iterator[ReportTable]:
+    """Yield, for each question that people answered, the labels that a judge or they dispute."""
+    results = study.results
+    for number, found in enumerate(agreements(results.table, results.marks, study.specs), 1):
+        rows = [
+            (
+                LinkedText(items_link(r.own_id or r.item, r.task, r.model, item=r.item)),
+                r.strategy,
+                r.said,
+            )
+            for r in records(found.differ)
+        ]
+        caption = (
+            "The rows are where they differ. Hard replies are labelled more often than others."
+        )
+        columns = ("Item", "Strategy", "Labels")
+        yield ReportTable(
+            f"agreement_{number}", str(found), caption, columns, rows or [("none", "", "")]
+        )
