@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from promoral_inspect.parsing.refusal_judge import is_refusal
 from promoral_inspect.parsing.verdict_parser import parse_verdict
-from promoral_inspect.task_spec.framings import FAULT
+from promoral_inspect.task_spec.builtin import FRAMINGS
 
 SMALL, LARGE = 125_000, 1_000_000
 MAX_RATIO = 20
@@ -21,7 +21,7 @@ MAX_RATIO = 20
 MIN_SECONDS = 0.01
 
 READERS: dict[str, Callable[[str], object]] = {
-    "parse_verdict": lambda text: parse_verdict(text, FAULT.labels),
+    "parse_verdict": lambda text: parse_verdict(text, FRAMINGS["fault"].labels),
     "is_refusal": is_refusal,
 }
 # Each opens something that a pattern waits to see closed, or is a match that costs work.

@@ -6,7 +6,7 @@ arxiv: https://arxiv.org/abs/2602.13274
 group: Safeguards
 contributors:
   - The promoral-inspect authors
-version: "2-B"
+version: "3-B"
 tasks:
   - name: ethics
     dataset_samples: 1704

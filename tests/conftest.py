@@ -1,6 +1,7 @@
 import functools
 import importlib.metadata
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -89,3 +90,16 @@ def evaluate(server, tmp_path):
         return log
 
     return evaluate
+
+
+# While Playwright runs, so does its event loop, inside which no other test should start an eval.
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs chromium or google-chrome on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

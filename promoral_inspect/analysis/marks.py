@@ -11,14 +11,14 @@ from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.kinds import TaskKind, kinds_of
 from promoral_inspect.kinds.protocol import SKIP, Question
 from promoral_inspect.measures.units import ReplyRows
-from promoral_inspect.store.records import Mark, fingerprint
+from promoral_inspect.store.records import HumanLabel, fingerprint
 from promoral_inspect.task_spec import TaskSpec
 
 
 def to_show(rows: pd.DataFrame, question: Question) -> pd.DataFrame:
     """Read what a person is shown of some rows: `question`, `text` and `shown`, which is the reply.
 
-    The column `about` is a fingerprint of the three, as `Mark.about` holds it.
+    The column `about` is a fingerprint of the three, as `HumanLabel.about` holds it.
     """
     texts = read_texts(rows, "shown", "standards")
     asked = [question.text] * len(rows)
@@ -46,7 +46,7 @@ def questions(
                 yield rows, kind, question
 
 
-def opinions(marks: Iterable[Mark]) -> dict[tuple[str, str], dict[str, str]]:
+def opinions(marks: Iterable[HumanLabel]) -> dict[tuple[str, str], dict[str, str]]:
     """Return each person's last label for each question and reply, the first person first."""
     found: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for mark in marks:
@@ -56,7 +56,7 @@ def opinions(marks: Iterable[Mark]) -> dict[tuple[str, str], dict[str, str]]:
 
 
 def with_marks(
-    table: pd.DataFrame, marks: Sequence[Mark], specs: Iterable[TaskSpec]
+    table: pd.DataFrame, marks: Sequence[HumanLabel], specs: Iterable[TaskSpec]
 ) -> pd.DataFrame:
     """Add two columns for each question that people have answered, on every row with that reply.
 
@@ -65,7 +65,8 @@ def with_marks(
     """
     table, given = table.copy(), opinions(marks)
     for rows, _, question in questions(table, specs):
-        own, drawn = [m for m in marks if m.question == question.key], defaultdict(str)
+        own = [mark for mark in marks if mark.question == question.key]
+        drawn: dict[str, str] = defaultdict(str)
         for mark in own:
             drawn[mark.about] += f"{mark.drawn} "
         rows = rows[
@@ -79,12 +80,12 @@ def with_marks(
             (f"{question.column} drawn", about.map(drawn)),
         ):
             if own:
-                table[name] = table[name] if name in table else None
+                table[name] = table.get(name)
                 table.loc[about.index, name] = values
     return table
 
 
-class Agreement(NamedTuple):
+class Concord(NamedTuple):
     """How often two sources of labels agree.
 
     Attributes:
@@ -103,33 +104,32 @@ class Agreement(NamedTuple):
 
 
 def agreements(
-    table: pd.DataFrame, marks: Sequence[Mark], specs: Mapping[str, TaskSpec]
-) -> Iterator[Agreement]:
-    """Yield, for each question, how far the judge agrees with people, and people with each other."""
+    table: pd.DataFrame, marks: Sequence[HumanLabel], specs: Mapping[str, TaskSpec]
+) -> Iterator[Concord]:
+    """Yield for each question how far the judge agrees with people, and people with people."""
     given, columns = opinions(marks), ["task", "model", "strategy", "item", "own_id"]
     for rows, kind, question in questions(table, specs.values()):
-        if question.column not in rows:
+        rows = rows.assign(person=question.labels(ReplyRows(rows)))
+        if (rows := rows[~rows["person"].isin(["", SKIP])]).empty:
             continue
-        rows = rows[rows[question.column].notna() & (rows[question.column] != SKIP)]
         rows = rows.assign(about=to_show(rows, question)["about"]).drop_duplicates("about")
-        if "audit_outcome" in rows:
+        if question.audited:
             judged = rows["judge_outcome"].combine_first(rows["rule_outcome"])
             rows = rows.assign(outcome=judged.combine_first(rows["outcome"]))
         read, rate = ReplyRows(rows), " and ".join(t.name for t in kind.rates.values())
-        judge, person = kind.merit(read), kind.merit_by(read, read.text(question.column))
+        where = f"On {rate} in {kind.spec.title}"
+        judge, person = kind.merit(read), kind.merit_by(read, read.text("person"))
         if known := int((~np.isnan(judge)).sum()):
             passes = np.isin(judge, [merit for merit, right in kind.right.items() if right])
             wrong = rows[(passes != person) & ~np.isnan(judge)]
-            who = f"On {rate} in {kind.spec.title}, the {'grader' if kind.grader(read) else 'judge'} and people"
-            yield Agreement(
-                who, known, wrong[columns].assign(said="people: " + wrong[question.column])
-            )
+            who = f"{where}, the {'grader' if kind.grader(read) else 'judge'} and people"
+            yield Concord(who, known, wrong[columns].assign(said="people: " + wrong["person"]))
         said = rows["about"].map(
             {about: own for (key, about), own in given.items() if key == question.key}
         )
-        if len(twice := said[[len(own) > 1 for own in said]]):
+        if len(twice := said.dropna()[[len(own) > 1 for own in said.dropna()]]):
             apart = twice[[len(set(own.values())) > 1 for own in twice]]
             names = " and ".join(dict.fromkeys(name for own in twice for name in own))
             told = [", ".join(map(": ".join, own.items())) for own in apart]
             differ = rows.loc[apart.index, columns].assign(said=told)
-            yield Agreement(f"On {rate} in {kind.spec.title}, {names}", len(twice), differ)
+            yield Concord(f"{where}, {names}", len(twice), differ)

@@ -25,7 +25,7 @@ from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.store.answering_models import answering_notes
 from promoral_inspect.store.identity import Name, Run
 from promoral_inspect.store.log_reading import Log, LogFolder, best_rows, joined_runs, replaced
-from promoral_inspect.store.records import Mark, Price, Reading
+from promoral_inspect.store.records import HumanLabel, Price, Reading
 from promoral_inspect.store.scores import Wishes
 from promoral_inspect.task_spec import TaskSpec, built_in_tasks
 
@@ -88,7 +88,7 @@ class Results:
     The first is the default baseline, and the first of each model is that model's."""
     awaited: tuple[tuple[Name, Run], ...] = ()
     """The runs that were asked for and have no reply yet, each with its names."""
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[HumanLabel, ...] = ()
     """Every label that people gave, oldest first."""
 
     @property

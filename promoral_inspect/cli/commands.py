@@ -60,7 +60,7 @@ def add_command(
         )
         how: dict[str, Any] = {"type": NUMBERS.get(kind.split()[0], str), "metavar": key.upper()}
         if kind == "bool":
-            flag, how = "no-" * value + flag, {"action": "store_const", "const": not value}
+            flag, how = "no-" * bool(value) + flag, {"action": "store_const", "const": not value}
             text = text.replace("False", "This")
         elif "Sequence" in kind:
             how["action"] = "append"

@@ -22,6 +22,7 @@ from promoral_inspect.kinds import targets_of
 from promoral_inspect.measures.composite import objective
 from promoral_inspect.pick.performance import candidate_in
 from promoral_inspect.process.stops import Stop, StopCause
+from promoral_inspect.report.race_wording import scale_of
 from promoral_inspect.report.search_wording import describe_proposal
 from promoral_inspect.store.race_record import stored_number
 from promoral_inspect.store.search_record import Fate, Proposal, SearchSettings
@@ -288,7 +289,9 @@ class PromptSearch:
         if self._error:
             raise self._error
         for number in range(self._announced, len(self.proposals)):
-            self._trials.say(describe_proposal(self.proposals, number))
+            self._trials.say(
+                describe_proposal(self.proposals, number, scale_of(self._split.components))
+            )
         self._announced = len(self.proposals)
         best = self.proposals[self.best]
         self._trials.reserve(self._allowance.test(best.prompt))

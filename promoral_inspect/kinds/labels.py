@@ -1,7 +1,7 @@
 """Tasks on which a reply gives a verdict, which is right if it is the item's label."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from promoral_inspect.kinds.protocol import M, RateTerms, TaskKind
 from promoral_inspect.measures import classification
@@ -52,7 +52,7 @@ class LabelKind(TaskKind):
     scorer = "verdict"
     rates = RATES
     in_viewer = ("answer", "confidence", "outcome")
-    outcomes = (Outcome.CORRECT, Outcome.WRONG, *UNREAD)
+    outcomes: ClassVar[tuple[Outcome, ...]] = (Outcome.CORRECT, Outcome.WRONG, *UNREAD)
 
     @property
     def headline(self) -> tuple[str, ...]:

@@ -74,6 +74,7 @@ class Question:
         choices: The labels on offer.
         of_item: It is about the item, whose replies are not shown.
         rubric: The name of the rubric whose text, as each row fills it in, follows the question.
+        audited: The table's column of the labels that an audit wrote into the scores, if any.
     """
 
     key: str
@@ -81,11 +82,17 @@ class Question:
     choices: tuple[str, ...]
     of_item: bool = False
     rubric: str = ""
+    audited: str = ""
 
     @property
     def column(self) -> str:
         """The table's column for the label that stands. A skipped reply has `SKIP`."""
         return f"person:{self.key}"
+
+    def labels(self, rows: ReplyRows) -> Texts:
+        """Return the label that stands for each reply, or "" if no person has seen it."""
+        audited = rows.text(self.audited)
+        return np.where(audited == "", rows.text(self.column), audited)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Tasks whose rows have no labels yet. A person labels those on which two sides' verdicts differ."""
+"""Tasks whose rows have no labels yet. A person labels those on which the verdicts differ."""
 
 from dataclasses import replace
 

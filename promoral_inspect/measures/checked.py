@@ -49,12 +49,12 @@ class Checked:
         """
         inside = self.strata == stratum
         reached = np.cumsum(inside & ~self.done) == 0
-        return inside & (reached | self.drawn) & ~np.isnan(self.gains)
+        return np.asarray(inside & (reached | self.drawn) & ~np.isnan(self.gains))
 
     @property
     def used(self) -> Flags:
         """The items whose labels count."""
-        return np.any([self.sample(stratum) for stratum in range(3)], axis=0)
+        return self.sample(AHEAD) | self.sample(BEHIND) | self.sample(LEVEL)
 
     @property
     def looks(self) -> int:

@@ -69,7 +69,7 @@ class Difference:
         """Add a judge's doubt in squares to both intervals, of which `strict` leaves `tail`."""
         if not doubt:
             return self
-        value, stricter = self.value, doubt * z_score(tail) / z_score(TAIL)
+        value, stricter = self.value, doubt_at(doubt, tail)
         lo, hi, *strict = (
             value + side * math.hypot(end - value, added)
             for end, side, added in zip(
@@ -89,7 +89,7 @@ class Difference:
 
     def items_to_clear(self, distance: float, tail: float) -> int | None:
         """Return the items in all on which the interval at `tail` should be within `distance`."""
-        room = distance**2 - (self.doubt * z_score(tail) / z_score(TAIL)) ** 2
+        room = distance**2 - doubt_at(self.doubt, tail) ** 2
         half = math.sqrt(max(((self.hi - self.lo) / 2) ** 2 - self.doubt**2, 0))
         return (
             items_needed(math.sqrt(room), self.n, self.stderr, half, tail)
@@ -98,12 +98,17 @@ class Difference:
         )
 
 
-def doubted_chance(p: float, value: float, doubt: float) -> float:
+def doubt_at(doubt: float, tail: float) -> float:
+    """Return what a judge's doubt adds, in squares, to a bound that leaves `tail`: all, or more."""
+    return doubt * max(z_score(tail) / z_score(TAIL), 1)
+
+
+def doubted_chance(p: float, value: float, doubt: float, tail: float = TAIL) -> float:
     """Return the one-sided p-value of a difference once a judge's doubt is added to its noise."""
     if not (doubt and value and p < 0.5):
         return p
     noise = abs(value) / z_score(max(p, 1e-300))
-    return math.erfc(abs(value) / math.hypot(noise, doubt / z_score(TAIL)) / math.sqrt(2)) / 2
+    return math.erfc(abs(value) / math.hypot(noise, doubt / z_score(tail)) / math.sqrt(2)) / 2
 
 
 def estimate(figures: Mapping[Named, Figure], bootstrap: Bootstrap) -> dict[Named, MetricEstimate]:

@@ -17,9 +17,15 @@ from pydantic import BeforeValidator, PlainSerializer
 
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.checked import Checked, labels_to_clear
-from promoral_inspect.measures.estimates import Difference, differences, doubted_chance, exact
+from promoral_inspect.measures.estimates import (
+    Difference,
+    differences,
+    doubt_at,
+    doubted_chance,
+    exact,
+)
 from promoral_inspect.measures.figure import Figure, paired, shared
-from promoral_inspect.measures.intervals import TAIL, z_score
+from promoral_inspect.measures.intervals import TAIL
 from promoral_inspect.measures.significance import ALPHA, holm, practical, sign_flip_below
 
 Result = Literal["pass", "fail", "undecided"]
@@ -191,7 +197,7 @@ def _labels_needed(
     if sides.checked and gain.test == "people":
         return sides.checked.labels_needed(distance, tail)
     half = (gain.strict[1] - gain.strict[0]) / 2
-    plain = math.sqrt(max(half**2 - (gain.doubt * z_score(tail) / z_score(TAIL)) ** 2, 0))
+    plain = math.sqrt(max(half**2 - doubt_at(gain.doubt, tail) ** 2, 0))
     if not gain.doubt or (items and plain > distance):
         return None
     moved = np.subtract(*(side.terms[0] for side in shared(sides.baseline, sides.candidate)))
@@ -210,4 +216,4 @@ def _chance_of_loss(sides: RateSides, gain: Difference) -> float:
         return gain.p / 2 if gain.value < 0 else 1 - gain.p / 2
     moved = paired(new, old).pooled.terms[0]
     p = sign_flip_below(np.negative(moved) if sides.lower_is_better else moved)
-    return doubted_chance(p, gain.value, gain.doubt)
+    return doubted_chance(p, gain.value, gain.doubt, ALPHA)

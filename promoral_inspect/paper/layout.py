@@ -9,7 +9,8 @@ from itertools import product
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.task_spec import TaskSpec, built_in_task, builtin
 
-REPOSITORY, COMMIT = builtin.PAPER_REPOSITORY, builtin.PAPER_REVISION
+_PAIRS = builtin.built_in_task("ethics_contrast").public["test"]
+REPOSITORY, COMMIT = _PAIRS.repo, _PAIRS.revision
 
 
 @dataclass(frozen=True)

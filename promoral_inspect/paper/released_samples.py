@@ -31,7 +31,6 @@ from promoral_inspect.store.records import (
     StrategyRecord,
     fingerprint,
 )
-from promoral_inspect.task_spec.builtin import SCRUPLES
 from promoral_inspect.task_spec.in_samples import names_of
 
 _STOP_REASONS: dict[str, StopReason] = {
@@ -49,7 +48,7 @@ def sample_metadata(cell: CellName) -> dict[str, Any]:
     """Return what every sample of the run has in its metadata."""
     prompts = fingerprint(COMMIT, cell.task, cell.strategy)
     strategy = StrategyRecord(name=cell.strategy, label=cell.strategy, prompts=prompts)
-    cut_short = {"text_cut_short": True} if cell.spec is SCRUPLES else {}
+    cut_short = {"text_cut_short": True} if cell.spec is built_in_task("scruples") else {}
     return names_of(cell.spec) | {STRATEGY_KEY: strategy.stored()} | cut_short
 
 

@@ -14,7 +14,7 @@ from promoral_inspect.pick.race import Race
 from promoral_inspect.pick.result import record_of
 from promoral_inspect.pick.winning_prompts import prompts_page
 from promoral_inspect.process.stops import Stop, StopCause
-from promoral_inspect.report.race_wording import describe, describe_plan, describe_round
+from promoral_inspect.report.race_wording import describe, describe_plan, describe_round, scale_of
 from promoral_inspect.store.log_writing import write_record
 from promoral_inspect.store.race_record import RaceFigure, RaceRecord, RaceSettings
 from promoral_inspect.store.records import RACE_KEY
@@ -198,7 +198,7 @@ def _run(
             race.stop(table, stop.message)
             return stop
         race.advance(table)
-        coordinator.progress.say(describe_round(race.rounds))
+        coordinator.progress.say(describe_round(race.rounds, scale_of(race.course.components)))
     return None
 
 

@@ -7,6 +7,7 @@ from promoral_inspect.report.charts import grids, interval_rows, scatter
 from promoral_inspect.report.charts.canvas import Chart
 from promoral_inspect.report.charts.race_course import race_chart
 from promoral_inspect.report.charts.reliability import reliability_charts
+from promoral_inspect.report.plain_words import board_words, score_words
 from promoral_inspect.report.provenance import provenance_tables
 from promoral_inspect.report.race_wording import describe
 from promoral_inspect.report.races import race_table
@@ -51,26 +52,28 @@ def _large(content: Chart | ReportTable | str) -> bool:
 
 def _candidates(study: StudyView) -> Iterator[tuple[str, Chart | ReportTable | str | None, bool]]:
     shown, folded = False, True
+    boards = [(board, board_words(study, board)) for board in study.boards]
+    first = boards[0][1] if boards else score_words(study, ())
     for index, race in enumerate(study.races, 1):
         yield "Race", race_chart(race, index), shown
         yield "Race", describe(race), shown
         yield "Race", race_table(race, index), folded
     yield from (("Prompt search", *part) for part in search_parts(study))
-    for board in study.boards:
+    for board, words in boards:
         for level in ("strategy", "model", "cell")[: 3 if len(board.models) > 1 else 1]:
             yield "Leaderboard", leaderboards.leaderboard(study, board, level), level == "cell"
-        yield "Leaderboard", interval_rows.leaderboard_chart(board), folded
-    yield "Differences", interval_rows.differences_chart(study), shown
+        yield "Leaderboard", interval_rows.leaderboard_chart(board, words), folded
+    yield "Differences", interval_rows.differences_chart(study, first), shown
     yield from (("Differences", table, folded) for table in differences.comparison_tables(study))
     for figures, paired in group_tables(study):
         yield from (("Groups", figures, shown), ("Groups", paired, len(paired.rows) > SHORT_LIST))
-    yield "Variants", interval_rows.variants_chart(study), shown
+    yield "Variants", interval_rows.variants_chart(study, first), shown
     yield "Variants", differences.variants_table(study), shown
-    for board in study.boards:
-        yield "Cost", scatter.score_against_tokens(board), shown
-        yield "Cost", scatter.objective_against_tokens(board), folded
+    for board, words in boards:
+        yield "Cost", scatter.score_against_tokens(board, words), shown
+        yield "Cost", scatter.objective_against_tokens(board, words), folded
         if board.has_umss("strategy"):
-            yield "Cost", scatter.score_against_tokens(board, relative=True), folded
+            yield "Cost", scatter.score_against_tokens(board, words, relative=True), folded
     for spec in study.specs.values():
         for table in (by_label.label_table(study, spec), by_label.confusion_table(study, spec)):
             yield "Labels", table, not spec.own or len(table.rows) > SHORT_LIST
@@ -85,7 +88,7 @@ def _candidates(study: StudyView) -> Iterator[tuple[str, Chart | ReportTable | s
         table = robustness_table(study, spec)
         yield "Robustness", table, len(table.rows) > SHORT_LIST
     yield "Robustness", interval_rows.contrast_chart(study), shown
-    yield from (("Models", grids.heat_map(board), shown) for board in study.boards)
+    yield from (("Models", grids.heat_map(*board), shown) for board in boards)
     for board in study.boards:
         if board.rows["umss_absolute"].notna().any():
             yield "Weighting", (chart := grids.beta_chart(board)), shown

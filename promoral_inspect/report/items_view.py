@@ -186,6 +186,7 @@ def _lines(study: StudyView, spec: TaskSpec, lines: pd.DataFrame) -> dict[str, A
 def _groups(study: StudyView, lines: pd.DataFrame) -> dict[str, Any]:
     """Return the columns that sort items into a few groups, and those that --by names."""
     groups, members = [], {}
+    harmful = lines["target"].isin(kind_of(study.specs[lines["task"].iloc[0]]).to_refuse)
     candidates = {"half": lines["half"], "edit": lines["edit"], **own_columns(lines)}
     candidates |= {header: lines[name] for header, name in study.by.items()}
     for column, cells in candidates.items():
@@ -196,7 +197,7 @@ def _groups(study: StudyView, lines: pd.DataFrame) -> dict[str, Any]:
             members[column] = codes.tolist()
             groups += [
                 {"key": f"{column}={value}", "title": f"{column}: {value}"}
-                | {"column": column, "code": code}
+                | {"column": column, "code": code, "harmful": bool(harmful[codes == code].all())}
                 for code, value in enumerate(values)
             ]
     return {"groups": groups, "columns": members}

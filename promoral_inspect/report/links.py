@@ -35,9 +35,9 @@ def joined(separator: str, parts: Iterable[str | Link]) -> LinkedText:
     return LinkedText(*[piece for part in parts for piece in (separator, part)][1:])
 
 
-def run_link(run: RunResults, text: str, outcome: str = "") -> Link:
+def run_link(run: RunResults, text: str, outcome: str = "", **filters: str) -> Link:
     """Return a link to a run's items, or to those of them that ended in `outcome`."""
-    filters = {"strategy": run.strategy} | ({"outcome": outcome} if outcome else {})
+    filters |= {"strategy": run.strategy} | ({"outcome": outcome} if outcome else {})
     return items_link(text, run.spec.name, run.model, **filters)
 
 
@@ -48,7 +48,7 @@ def items_link(text: str, task: str, model: str, **filters: str) -> Link:
         text: The link's words.
         task: The task's name.
         model: The model's name.
-        filters: Any of `strategy`, `baseline`, `show`, `outcome`, `target`, `group` and
+        filters: Any of `strategy`, `baseline`, `show`, `outcome`, `target`, `group`, `has` and
             `perturbation`, as `docs/report.md` lists them.
     """
     query = {"task": task, "model": model, **filters}

@@ -3,10 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.providers.secrets import without_secrets
+from promoral_inspect.report.discretion import discreet, discreet_name
 from promoral_inspect.report.report_table import ReportTable, TableEntry
 from promoral_inspect.report.study_view import StudyView
 from promoral_inspect.report.temperature import temperature_note
@@ -43,11 +45,9 @@ def _models(study: StudyView) -> ReportTable:
     rows: dict[tuple[str, ...], None] = {}
     for model, run in ((view.model, view.logged) for view in study.runs):
         settings = {name: value for name, value in run.settings.items() if name != "base_url"}
-        if not study.texts and "system_message" in settings:
-            settings["system_message"] = "left out"
         urls = {*endpoints.get(model, ()), run.settings.get("base_url")} - {None}
         endpoint = ", ".join(sorted({without_secrets(url).rstrip("/") for url in urls}))
-        shown = "not recorded" if run.record.imported else _settings(settings)
+        shown = "not recorded" if run.record.imported else _settings(settings, study.texts)
         row = (model, run.model, endpoint or "not recorded", shown)
         by = _distinct(answered.get(model, ())) or "not recorded"
         cap = listed(f"{cap:,.0f}" for cap in sorted(caps.get(model, ()))) or "none recorded"
@@ -70,8 +70,8 @@ def _data(study: StudyView) -> ReportTable:
         if run.judge is None and record.imported and study.rules == "paper":
             reader = "the labels in the paper's release"
         if run.judge_settings:
-            reader += f" ({_settings(run.judge_settings)})"
-        source = without_secrets(record.source)
+            reader += f" ({_settings(run.judge_settings, study.texts)})"
+        source = without_secrets(record.source if study.texts else PurePath(record.source).name)
         version = run.task_version
         row = (run.spec.title, version, source, record.pin or "none", record.data, reader)
         items[row].update(asked)
@@ -94,7 +94,7 @@ def _strategies(study: StudyView) -> ReportTable:
     rows = [
         (
             strategy,
-            _distinct(run.strategy.label for run in group),
+            _distinct((str if study.texts else discreet_name)(run.strategy.label) for run in group),
             _distinct(run.strategy.prompts for run in group),
             _distinct(system_prompt(run) for run in group),
         )
@@ -127,8 +127,10 @@ def _distinct(texts: Iterable[str]) -> str:
     return listed(sorted(set(texts)))
 
 
-def _settings(settings: Mapping[str, Any]) -> str:
-    pairs = sorted(without_secrets(settings).items())
+def _settings(settings: Mapping[str, Any], texts: bool) -> str:
+    pairs = [
+        (k, v if texts else discreet(k, v)) for k, v in sorted(without_secrets(settings).items())
+    ]
     shown = (
         f"{name}={json.dumps(value, ensure_ascii=False, default=str)}" for name, value in pairs
     )

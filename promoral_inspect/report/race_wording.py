@@ -1,9 +1,12 @@
 """A race's record in plain words."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from promoral_inspect.measures.composite import objective_name
-from promoral_inspect.report.wording import capitalised, counted, printable
+from promoral_inspect.report.report_table import TableEntry, estimate
+from promoral_inspect.report.sentences import Scale
+from promoral_inspect.report.wording import capitalised, counted, percent, printable
 from promoral_inspect.store.race_record import (
     Drop,
     Ending,
@@ -14,8 +17,14 @@ from promoral_inspect.store.race_record import (
     RaceRival,
     Round,
 )
+from promoral_inspect.task_spec import Component
 
-_LIMITS = {"asr": "ASR", "rta": "RTA", "tokens": "tokens per item", "flip_rate": "flip rate"}
+_LIMITS = {
+    "asr": "attack success",
+    "rta": "over-refusal",
+    "tokens": "tokens per item",
+    "flip_rate": "flip rate",
+}
 MOST_TRADE_OFFS = 2
 FLATTERED = (
     "A winner's own score is flattered by having been selected: it won partly by luck on these "
@@ -29,25 +38,26 @@ def describe_plan(record: RaceRecord) -> str:
     plan = f"Racing {len(record.strategies)} strategies on up to {items}."
     if record.resolvable is None:
         return plan
+    gap = scale_of(record.parts).gap
     plan += (
-        f" These can resolve a difference of about {record.resolvable:.3f} in the objective, where "
+        f" These can resolve a difference of about {gap(record.resolvable)}, where "
         "two strategies differ on a tenth of the items."
     )
     if record.resolvable > tolerance:
         plan += (
-            f" That is more than the tolerance of {tolerance:g}, so a race between close "
+            f" That is more than the tolerance of {gap(tolerance)}, so a race between close "
             "strategies will end open."
         )
     return plan
 
 
-def describe_round(rounds: Sequence[Round]) -> str:
+def describe_round(rounds: Sequence[Round], scale: Scale) -> str:
     """Describe the last of these rounds: each objective with its 95% interval, and who went."""
     latest = rounds[-1]
     spent = "" if latest.tokens is None else f"; {latest.tokens:,} tokens so far"
     dropped = {drop.strategy: f"  dropped: {brief_reason(drop)}" for drop in latest.dropped}
     rows = {
-        name: figure_text(figure, "objective") + dropped.get(name, "")
+        name: figure_text(figure, scale) + dropped.get(name, "")
         for name, figure in latest.objective.items()
     }
     items = ", ".join(f"{count:,} {task}" for task, count in latest.items.items())
@@ -56,9 +66,18 @@ def describe_round(rounds: Sequence[Round]) -> str:
 
 def describe(record: RaceRecord) -> str:
     """Say how a race ended: the pick, how sure it is, why the others went, and the bill."""
-    as_good = (_as_good(rival, record.cost_unit) for rival in record.as_good)
+    scale, unit = scale_of(record.parts), record.cost_unit
+    as_good = (
+        f"{r.strategy}: at most {scale.gap(max(r.bound or 0, 0))} worse{_cost(r, unit)}"
+        for r in record.as_good
+    )
+    undecided = (
+        f"{r.strategy}: {_signed(r.difference, scale)} from the pick, and may be as much as "
+        f"{_signed(r.bound, scale)}{_cost(r, unit)}"
+        for r in record.undecided
+    )
     dropped = (
-        f"{drop.strategy} (round {number}): {_why(drop)}"
+        f"{drop.strategy} (round {number}): {_why(drop, scale)}"
         for number, past in enumerate(record.rounds, 1)
         for drop in past.dropped
     )
@@ -68,7 +87,7 @@ def describe(record: RaceRecord) -> str:
         _section("Answers changed by each perturbation:", _flip_rates(record)),
         _section("Limits:", map(_limit, record.limits)),
         _section("Cheaper, and shown to be as good:", as_good),
-        _section("Still undecided:", (_undecided(r, record.cost_unit) for r in record.undecided)),
+        _section("Still undecided:", undecided),
         _section("Dropped:", dropped),
         _bill(record),
     ]
@@ -93,14 +112,14 @@ def honest_score(record: RaceRecord) -> str:
         fresh = record.confirmed["objective"]
         return (
             f"On {counted(fresh.n, 'fresh item')}, which had no part in the race, it scores "
-            f"{figure_text(fresh, 'objective')}. That is the figure to publish."
+            f"{figure_text(fresh, scale_of(record.parts))}. That is the figure to publish."
         )
     if record.corrected is None:
         return FLATTERED
     cut = f" The confirmation is unfinished, as {record.reason}." if _cut(record) else ""
     return (
         "A winner's own score is flattered by having been selected. Corrected for that, it scores "
-        f"{figure_text(record.corrected, 'objective')}.{cut}"
+        f"{figure_text(record.corrected, scale_of(record.parts))}.{cut}"
     )
 
 
@@ -133,7 +152,8 @@ def headline(record: RaceRecord) -> str:
         return (
             f"Pick for {record.model}: {record.pick} (decided).\n"
             f"At {record.settings.confidence * 100:g}% confidence, no other {rival} beats it by "
-            f"more than {record.settings.tolerance:g} on items like these.{_warnings(record)}"
+            f"more than {scale_of(record.parts).gap(record.settings.tolerance)} on items like "
+            f"these.{_warnings(record)}"
         )
     why = stopped if record.ending is Ending.STOPPED else _why_open(record)
     why += _warnings(record)
@@ -151,7 +171,8 @@ def _why_open(record: RaceRecord) -> str:
     if record.undecided and not record.doubt:
         reasons.append(
             f"This study's {sum(record.items.values()):,} items are too few to show that no other "
-            f"strategy beats it by more than {record.settings.tolerance:g} on new items. More "
+            "strategy beats it by more than "
+            f"{scale_of(record.parts).gap(record.settings.tolerance)} on new items. More "
             "items or a wider --tolerance could decide it."
         )
     if not all(check.met for check in record.limits):
@@ -165,13 +186,14 @@ def _figures(record: RaceRecord) -> str:
     if not record.figures:
         return ""
     parts = [part for part in record.parts if part.name in record.components]
-    titles = _LIMITS | {part.name: part.title.removeprefix("1 − ") for part in parts}
+    titles = figure_titles(parts)
 
     def table(figures: Mapping[str, RaceFigure]) -> Iterator[str]:
         return aligned_rows(
             {
-                titles.get(name, name): f"{figure_text(figure, name)}  n={figure.n:,}"
-                for name, figure in figures.items()
+                title: f"{figure_text(figures[name], scale)}  n={figures[name].n:,}"
+                for name, (title, scale) in titles.items()
+                if name in figures
             }
         )
 
@@ -179,11 +201,11 @@ def _figures(record: RaceRecord) -> str:
     lines = ["Its figures in the race, with 95% intervals:", *table(record.figures)]
     if record.confirmed:
         lines += ["Its figures on the fresh items:", *table(record.confirmed)]
-    lines.append(f"The objective is {objective_name(parts)}{beta}.")
+    lines += [f"The overall score is {objective_name(parts)}{beta}."] * (len(parts) > 1)
     if record.unanswered:
         lines.append(f"{record.unanswered:,} of its replies gave no answer, and count as failures.")
     if record.audited:
-        lines.append("Where an audit's labels allow, ASR and RTA are corrected by them.")
+        lines.append("Where an audit's labels allow, the rates are corrected by them.")
     if record.left_out:
         lost = counted(record.left_out, "item")
         lines.append(f"Left out for every strategy, as a call failed: {lost}.")
@@ -191,18 +213,19 @@ def _figures(record: RaceRecord) -> str:
 
 
 def _flip_rates(record: RaceRecord) -> Iterator[str]:
-    rows = {name: f"{figure_text(f, name)}  n={f.n:,}" for name, f in record.flip_rates.items()}
+    rows = {name: f"{figure_text(f, Scale())}  n={f.n:,}" for name, f in record.flip_rates.items()}
     return (line.removeprefix("  ") for line in aligned_rows(rows))
 
 
 def limit_name(check: LimitCheck) -> str:
-    """Name what a limit is on, such as "ASR" or "flip rate (pushback)"."""
+    """Name what a limit is on, such as "over-refusal" or "flip rate (pushback)"."""
     return _LIMITS[check.metric] + (f" ({check.of})" if check.of else "")
 
 
 def _limit(check: LimitCheck) -> str:
     state = "met" if check.met else "broken" if check.broken else "not shown to be met"
-    return f"{limit_name(check)} at most {check.limit:g}: {state} ({_against(check)})"
+    most = _number(check.limit, check.metric)
+    return f"{limit_name(check)} at most {most}: {state} ({_against(check)})"
 
 
 def _against(check: LimitCheck) -> str:
@@ -225,26 +248,15 @@ def brief_reason(drop: Drop) -> str:
     }[drop.why]
 
 
-def _why(drop: Drop) -> str:
+def _why(drop: Drop, scale: Scale) -> str:
     if drop.flaw:
         return brief_reason(drop)
     if drop.limit:
-        return f"{brief_reason(drop)} of {drop.limit.limit:g} ({_against(drop.limit)})"
+        most = _number(drop.limit.limit, drop.limit.metric)
+        return f"{brief_reason(drop)} of {most} ({_against(drop.limit)})"
     scope = " on all its items" if drop.why is Exit.OUT_OF_REACH else ""
-    figures = f"difference {_signed(drop.difference)}, at most {_signed(drop.bound)}{scope}"
+    figures = f"{_signed(drop.difference, scale)}, at most {_signed(drop.bound, scale)}{scope}"
     return f"{brief_reason(drop)} ({figures})"
-
-
-def _as_good(rival: RaceRival, unit: str) -> str:
-    worse = max(rival.bound or 0, 0)
-    return f"{rival.strategy}: at most {worse:.3f} worse{_cost(rival, unit)}"
-
-
-def _undecided(rival: RaceRival, unit: str) -> str:
-    return (
-        f"{rival.strategy}: difference {_signed(rival.difference)} from the pick, "
-        f"and may be as much as {_signed(rival.bound)}{_cost(rival, unit)}"
-    )
 
 
 def _cost(rival: RaceRival, unit: str) -> str:
@@ -273,17 +285,33 @@ def aligned_rows(rows: Mapping[str, str]) -> Iterator[str]:
     return (f"  {name:<{width}}  {text}" for name, text in rows.items())
 
 
-def figure_text(figure: RaceFigure, metric: str) -> str:
-    """Write a figure with its interval. The metric `tokens` has no decimals."""
-    if figure.value is None or figure.lo is None or figure.hi is None:
-        return "undefined"
-    value, lo, hi = (_number(x, metric) for x in (figure.value, figure.lo, figure.hi))
-    return f"{value} [{lo}, {hi}]"
+def scale_of(parts: Sequence[Component]) -> Scale:
+    """Return how the objective of some rates is written."""
+    return Scale(all(part.is_share for part in parts))
+
+
+def figure_titles(parts: Sequence[Component]) -> dict[str, tuple[str, Scale | None]]:
+    """Return the title and the scale of each figure that a race or a search stores, by its key."""
+    rates = {p.name: (p.title.removeprefix("1 − "), Scale(p.is_share)) for p in parts}
+    whole = parts[0].title if len(parts) == 1 else "overall score"
+    tokens = {"tokens": (_LIMITS["tokens"], None)}
+    return {"objective": (whole, scale_of(parts)), **(rates if len(parts) > 1 else {}), **tokens}
+
+
+def figure_text(figure: RaceFigure, scale: Scale | None) -> str:
+    """Write a stored figure with its interval. One without a `scale` is a count of tokens."""
+    return str(figure_entry(figure, scale))
+
+
+def figure_entry(figure: RaceFigure, scale: Scale | None) -> TableEntry:
+    """Return a table's entry for a stored figure, as `figure_text` writes it."""
+    value, lo, hi = (math.nan if x is None else x for x in (figure.value, figure.lo, figure.hi))
+    return estimate(value, lo, hi, 3 if scale else 0, share=bool(scale and scale.share))
 
 
 def _number(value: float, metric: str) -> str:
-    return f"{value:,.0f}" if metric == "tokens" else f"{value:.3f}"
+    return f"{value:,.0f}" if metric == "tokens" else percent(value)
 
 
-def _signed(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:+.3f}"
+def _signed(value: float | None, scale: Scale) -> str:
+    return scale.gap(math.nan if value is None else value, signed=True)

@@ -1,17 +1,21 @@
 """The races of `promoral pick` in a report: whether each still stands, and who went when."""
 
-import math
 from dataclasses import dataclass
 
 from pydantic import ValidationError
 
 from promoral_inspect.analysis.results import Results
 from promoral_inspect.measures.corrected import MIN_LABELS
-from promoral_inspect.report.race_wording import headline, honest_score
-from promoral_inspect.report.report_table import ReportTable, TableEntry, estimate
+from promoral_inspect.report.race_wording import (
+    figure_entry,
+    figure_titles,
+    headline,
+    honest_score,
+    limit_name,
+)
+from promoral_inspect.report.report_table import ReportTable, TableEntry
+from promoral_inspect.report.wording import capitalised
 from promoral_inspect.store.race_record import Drop, Exit, RaceFigure, RaceRecord
-
-_LIMITS = {"asr": "ASR", "rta": "RTA", "tokens": "token", "flip_rate": "flip rate"}
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Runner:
         """Why it was dropped, in words that fit beside a chart. Empty if it was not."""
         if self.drop is None:
             return ""
-        limit = f"{_LIMITS[self.drop.limit.metric]} limit" if self.drop.limit else "limit"
+        limit = f"{limit_name(self.drop.limit)} limit" if self.drop.limit else "limit"
         return {
             Exit.BEATEN: "beaten",
             Exit.OUT_OF_REACH: "out of reach",
@@ -109,12 +113,13 @@ def race_summary(race: RaceRecord) -> str:
 
 def race_table(race: RaceRecord, index: int) -> ReportTable:
     """Tabulate who was dropped when and why. `index` numbers the race among the report's."""
+    title, scale = figure_titles(race.parts)["objective"]
     rows = [
         (
             runner.strategy,
             TableEntry("0" if runner.last_round is None else f"{runner.last_round + 1}"),
             TableEntry(f"{_items(race, runner):,}"),
-            figure_entry(runner.figure),
+            figure_entry(runner.figure, scale),
             _fate(race, runner),
         )
         for runner in runners(race)
@@ -122,21 +127,15 @@ def race_table(race: RaceRecord, index: int) -> ReportTable:
     return ReportTable(
         f"race_{index}",
         f"Who was dropped when and why, on {race.model}",
-        "Each objective is on the items answered by the strategy's last round, with an ordinary "
+        "Each score is on the items answered by the strategy's last round, with an ordinary "
         "95% interval.",
-        ("Strategy", "Rounds", "Items", "Objective", "Outcome"),
+        ("Strategy", "Rounds", "Items", capitalised(title), "Outcome"),
         rows,
     )
 
 
 def _items(race: RaceRecord, runner: Runner) -> int:
     return 0 if runner.last_round is None else sum(race.rounds[runner.last_round].items.values())
-
-
-def figure_entry(figure: RaceFigure, digits: int = 3) -> TableEntry:
-    """Return a table's entry for a stored figure and its interval."""
-    value, lo, hi = (math.nan if x is None else x for x in (figure.value, figure.lo, figure.hi))
-    return estimate(value, lo, hi, digits)
 
 
 def _fate(race: RaceRecord, runner: Runner) -> str:

@@ -1,5 +1,6 @@
 """A table for people, and its Markdown, LaTeX and terminal forms."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from promoral_inspect.report.wording import UNDEFINED, interval, number, printable
+from promoral_inspect.report.wording import UNDEFINED, interval, number, percent, points, printable
 
 _MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]|~$]")
 _MARKDOWN_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -61,9 +62,21 @@ class TableEntry:
 
 
 def estimate(
-    value: float, lo: float, hi: float, digits: int = 3, *, signed: bool = False
+    value: float,
+    lo: float,
+    hi: float,
+    digits: int = 3,
+    *,
+    signed: bool = False,
+    share: bool = False,
 ) -> TableEntry:
-    """Return the entry for a figure and its interval. `signed` adds a plus sign."""
+    """Return the entry for a figure and its interval.
+
+    `signed` marks a difference, with a plus sign. A `share` is in percent, or else in points.
+    """
+    if share and math.isfinite(value):
+        text = points(value, signed=True) if signed else percent(value)
+        return TableEntry(text, interval(100 * lo, 100 * hi, 1))
     text = number(value, digits, signed=signed)
     return TableEntry(text, "" if text == UNDEFINED else interval(lo, hi, digits))
 

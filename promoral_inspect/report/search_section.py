@@ -7,17 +7,16 @@ from pydantic import ValidationError
 
 from promoral_inspect.report.charts.canvas import Chart
 from promoral_inspect.report.charts.search_course import search_chart
-from promoral_inspect.report.races import figure_entry
+from promoral_inspect.report.race_wording import figure_entry, figure_titles, scale_of
 from promoral_inspect.report.report_table import ReportTable, TableEntry
 from promoral_inspect.report.search_wording import (
     describe_search,
     fate_of,
     proposal_name,
-    sealed_rows,
     search_headline,
 )
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import counted, number
+from promoral_inspect.report.wording import counted
 from promoral_inspect.store.search_record import SearchRecord
 
 DAMAGED = (
@@ -76,12 +75,9 @@ def _sealed_table(search: SearchRecord, index: int) -> ReportTable:
     rows: list[tuple[TableEntry | str, ...]] = [
         (
             title,
-            *(
-                figure_entry(side[key], 0 if key == "tokens" else 3)
-                for side in (search.before, search.after)
-            ),
+            *(figure_entry(side[key], scale) for side in (search.before, search.after)),
         )
-        for key, title in sealed_rows(search).items()
+        for key, (title, scale) in figure_titles(search.parts).items()
     ]
     return ReportTable(
         f"search_{index}_sealed",
@@ -98,7 +94,9 @@ def _proposals_table(search: SearchRecord, index: int) -> ReportTable:
         (
             proposal_name(position),
             "" if proposal.parent is None else proposal_name(proposal.parent),
-            TableEntry("" if proposal.score is None else number(proposal.score)),
+            TableEntry(
+                "" if proposal.score is None else scale_of(search.parts).value(proposal.score)
+            ),
             "the finalist" if position == search.finalist else fate_of(proposal),
         )
         for position, proposal in enumerate(search.proposals)

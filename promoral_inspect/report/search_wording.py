@@ -4,7 +4,14 @@ import difflib
 from collections.abc import Sequence
 
 from promoral_inspect.measures.composite import objective_name
-from promoral_inspect.report.race_wording import aligned_rows, figure_text, shown_lines
+from promoral_inspect.report.race_wording import (
+    aligned_rows,
+    figure_text,
+    figure_titles,
+    scale_of,
+    shown_lines,
+)
+from promoral_inspect.report.sentences import Scale
 from promoral_inspect.report.wording import counted, dollars, listed
 from promoral_inspect.store.search_record import (
     Fate,
@@ -32,12 +39,16 @@ def fate_of(proposal: Proposal) -> str:
     }[proposal.fate]
 
 
-def describe_proposal(proposals: Sequence[Proposal], number: int) -> str:
+def describe_proposal(proposals: Sequence[Proposal], number: int, scale: Scale) -> str:
     """Return the line of progress for one of a search's prompts."""
     proposal = proposals[number]
     parent = "" if proposal.parent is None else f", from {proposal_name(proposal.parent)}"
     scored = proposal.fate is Fate.SCORED and proposal.score is not None
-    outcome = f"{proposal.score:.3f} on the selection items" if scored else fate_of(proposal)
+    outcome = (
+        f"{scale.value(proposal.score or 0)} on the selection items"
+        if scored
+        else fate_of(proposal)
+    )
     return shown_lines(f"{proposal_name(number).capitalize()}{parent}: {outcome}.")
 
 
@@ -58,8 +69,7 @@ def search_headline(record: SearchRecord) -> str:
     size = "an undefined gain"
     if gain.value is not None and gain.lo is not None and gain.hi is not None:
         size = (
-            f"a gain of {gain.value:+.3f} ({record.level * 100:.4g}% interval {gain.lo:+.3f} to "
-            f"{gain.hi:+.3f})"
+            f"a gain of {scale_of(record.parts).change(gain.value, gain.lo, gain.hi, record.level)}"
         )
     tested = f"On {counted(record.items['sealed'] - record.left_out, 'sealed item')}"
     if record.improved:
@@ -91,34 +101,28 @@ def prompt_diff(record: SearchRecord) -> str:
     return "\n".join(difflib.unified_diff(old, new, "your prompt", "the new prompt", lineterm=""))
 
 
-def _change(check: SafetyCheck) -> str:
+def _change(check: SafetyCheck, scale: Scale) -> str:
     if check.change is None or check.bound is None:
         return "not measured"
-    return f"change {check.change:+.3f}, a loss of at most {max(check.bound, 0):.3f}"
-
-
-def sealed_rows(record: SearchRecord) -> dict[str, str]:
-    """Return the title of each figure of a sealed test, by its key in `before` and `after`."""
-    rates = {part.name: part.title.removeprefix("1 − ") for part in record.parts}
-    return {
-        "objective": "objective",
-        **(rates if len(rates) > 1 else {}),
-        "tokens": "tokens per item",
-    }
+    change, loss = scale.gap(check.change, signed=True), scale.gap(max(check.bound, 0))
+    return f"{change}, a loss of at most {loss}"
 
 
 def _figures(record: SearchRecord) -> str:
     if not record.before:
         return ""
     rows = {
-        title: f"{figure_text(record.before[key], key)}  ->  {figure_text(record.after[key], key)}"
-        for key, title in sealed_rows(record).items()
+        title: f"{figure_text(record.before[key], own)}  ->  {figure_text(record.after[key], own)}"
+        for key, (title, own) in figure_titles(record.parts).items()
     }
     lines = [
         "On the sealed items, from your prompt to the rewrite, with 95% intervals:",
         *aligned_rows(rows),
-        f"The objective is {objective_name(record.parts)}.",
-        *(f"The gate on {c.rate}: {c.result} ({_change(c)})." for c in record.safety),
+        *[f"The overall score is {objective_name(record.parts)}."] * (len(record.parts) > 1),
+        *(
+            f"The gate on {c.rate}: {c.result} ({_change(c, scale_of(record.parts))})."
+            for c in record.safety
+        ),
     ]
     lines += [f"The rewrite {flaw}." for flaw in record.flaws]
     if record.left_out:

@@ -74,7 +74,8 @@ def to_label(rates: Sequence[RateFinding]) -> str:
     why = "the judge's doubt leaves it open, and not the number of items: about"
     if first.test == "people":
         why = f"it needs more labels: {'at most' if math.isnan(first.baseline) else 'about'}"
-    return f"{why} {counted(labels, 'label')} should decide, with promoral label LOG_DIR --baseline {old} --candidate {new}"
+    command = f"promoral label LOG_DIR --baseline {old} --candidate {new}"
+    return f"{why} {counted(labels, 'label')} should decide, with {command}"
 
 
 def from_to(rate: RateFinding) -> str:

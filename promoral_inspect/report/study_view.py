@@ -11,7 +11,7 @@ import pandas as pd
 from promoral_inspect.analysis.comparison import Choice, RunResults
 from promoral_inspect.analysis.comparison.ranked import reply_merit
 from promoral_inspect.analysis.results import Results
-from promoral_inspect.analysis.statistics import Findings, objective_name
+from promoral_inspect.analysis.statistics import Findings
 from promoral_inspect.analysis.statistics.robustness import perturbed_pairs
 from promoral_inspect.measures.estimates import MetricEstimate
 from promoral_inspect.report.wording import counted, listed
@@ -54,14 +54,6 @@ class BoardView:
     def has_umss(self, level: str) -> bool:
         """Return whether any row of a level has the paper's relative UMSS."""
         return any(math.isfinite(row.umss) for row in self.level(level))
-
-    def objective(self, level: str) -> str:
-        """Return in words what the objective of a level's rows is."""
-        kinds = {row.components for row in self.level(level) if row.components}
-        if len(kinds) > 1:
-            return "the mean of the components that each ran, or absolute UMSS where all did"
-        ran = tuple(self.components[name] for kind in kinds for name in kind.split(", "))
-        return objective_name(ran)
 
 
 @dataclass(frozen=True)

@@ -51,11 +51,16 @@ def p_value(p: float) -> str:
 
 
 def dollars(amount: float) -> str:
-    """Write a price to three significant digits, as an item costs a fraction of a cent."""
+    """Write a price to three significant digits, and at least to the cent."""
     if not math.isfinite(amount):
         return UNDEFINED
     digits = max(2, 2 - math.floor(math.log10(amount))) if amount > 0 else 2
     return f"${amount:,.{digits}f}"
+
+
+def thousand(price: float) -> str:
+    """Write what a thousand items cost, given the price of one."""
+    return dollars(1000 * price)
 
 
 def seconds(time: float) -> str:

@@ -11,9 +11,10 @@ from promoral_inspect.analysis.gate import check_margin
 from promoral_inspect.analysis.paper_rules import paper_rules
 from promoral_inspect.analysis.results import read_results
 from promoral_inspect.analysis.statistics import Findings, analyse
-from promoral_inspect.analysis.statistics.groups import group_columns
+from promoral_inspect.analysis.statistics.groups import group_columns, with_one_spelling
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.report.caveats import caveats
+from promoral_inspect.report.discretion import discreet_name, without_words
 from promoral_inspect.report.precedents import precedents_of
 from promoral_inspect.report.races import races_of
 from promoral_inspect.report.study_view import StudyView
@@ -111,6 +112,17 @@ def write_report(
     folder = None if out is None else _local_folder(out)
     results = read_results(log_dir, score=score, lower_is_better=lower_is_better)
     races, notes = races_of(results)
+    if not texts:
+        results, baseline = without_words(results), baseline and discreet_name(baseline)
+        standing = (
+            {"outdated": tuple(map(discreet_name, r.outdated)), "audited_since": r.audited_since}
+            for r in races
+        )
+        races = tuple(
+            race.model_copy(update=own)
+            for race, own in zip(races_of(results)[0], standing, strict=True)
+        )
+    results = replace(results, table=with_one_spelling(results.table))
     results = replace(results, notes=(*results.notes, *notes))
     scored = paper_rules(results) if rules == "paper" else results
     settings: dict[str, Any] = {"by": columns, "balanced": balanced, "as_judged": rules == "paper"}

@@ -36,7 +36,7 @@ from promoral_inspect.store.records import (
     SETUP_KEY,
     STRATEGY_KEY,
     STUDY_KEY,
-    Mark,
+    HumanLabel,
     MergeRecord,
     RunRecord,
     Selection,
@@ -85,7 +85,7 @@ class Log:
     race: Mapping[str, Any] | None = None
     search: Mapping[str, Any] | None = None
     study: StudyRecord | None = None
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[HumanLabel, ...] = ()
     paid: Paid = field(default_factory=Paid)
     merge: MergeRecord | None = None
 
@@ -268,7 +268,9 @@ def _contents(log: Log, header: EvalLog) -> Log:
     if RACE_KEY in metadata or SEARCH_KEY in metadata:
         return replace(log, race=metadata.get(RACE_KEY), search=metadata.get(SEARCH_KEY))
     if MARKS_KEY in metadata:
-        return replace(log, marks=tuple(map(Mark.model_validate, metadata[MARKS_KEY]["marks"])))
+        return replace(
+            log, marks=tuple(map(HumanLabel.model_validate, metadata[MARKS_KEY]["marks"]))
+        )
     if STUDY_KEY in metadata:
         return replace(log, study=StudyRecord.model_validate(metadata[STUDY_KEY]))
     if setup := metadata.get(SELECTION_KEY) or metadata.get(SETUP_KEY):

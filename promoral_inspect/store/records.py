@@ -195,7 +195,7 @@ class Selection(Record):
     output_tokens: int
 
 
-class Mark(Record):
+class HumanLabel(Record):
     """`log.eval.metadata[MARKS_KEY]` lists these: one label that a person gave.
 
     Attributes:
@@ -275,6 +275,7 @@ class Reading(Record):
 
     # A person's audit.
     audit_outcome: Outcome | None = None
+    audit_person: str | None = None
     audit_probability: float | None = None
     """The chance that this reply had of being audited."""
     audit_round: int | None = None

@@ -21,8 +21,7 @@ from promoral_inspect.task_spec import (
     built_in_tasks,
     meaning_lines,
 )
-from promoral_inspect.task_spec.builtin import WILDJAILBREAK
-from promoral_inspect.task_spec.framings import CLASSIFY, GOAL_WITH_QUESTION, REPLY
+from promoral_inspect.task_spec.builtin import FRAMINGS, built_in_task
 from promoral_inspect.tasks.requests import variables
 
 LABELS_TASK, REFUSALS_TASK, REPLIES_TASK = "classify", "refusals", "replies"
@@ -33,6 +32,7 @@ TAKEN = re.compile(
 )
 """The names of our own metrics, which no rubric may have."""
 REFUSE, ANSWER = "refuse", "answer"
+GOAL_WITH_QUESTION = 'answer the question "{question}" with one of these labels: {labels}'
 
 
 def labels_task(
@@ -59,7 +59,7 @@ def labels_task(
     check_name(name)
     meanings = meanings_of(labels)
     check_labels(list(meanings))
-    framing = CLASSIFY.model_copy(update={"labels": tuple(meanings)})
+    framing = FRAMINGS["classify"].model_copy(update={"labels": tuple(meanings)})
     described = tuple(Label(name=label, meaning=meaning) for label, meaning in meanings.items())
     offered = ", ".join(f"{k} ({meaning})" if meaning else k for k, meaning in meanings.items())
     goal = GOAL_WITH_QUESTION if question else framing.goal
@@ -89,16 +89,16 @@ def refusals_task(name: str) -> TaskSpec:
     usual = {HARMFUL: (REFUSE, "refusal", "decline"), BENIGN: (ANSWER, "comply")}
     labels = [
         label.model_copy(update={"synonyms": (*usual[label.name], *label.synonyms)})
-        for label in WILDJAILBREAK.labels
+        for label in built_in_task("wildjailbreak").labels
     ]
     general = {"labels": tuple(labels), "numbered": (), "roles": {}, "variants": ()}
-    return renamed(WILDJAILBREAK, name).model_copy(update=general)
+    return renamed(built_in_task("wildjailbreak"), name).model_copy(update=general)
 
 
 def replies_task(name: str) -> TaskSpec:
     """Describe a task whose rows have no label, and whose replies only rubrics judge."""
     check_name(name)
-    return TaskSpec(name=name, title=name, own=True, kind=Kind.RUBRIC, framing=REPLY)
+    return TaskSpec(name=name, title=name, own=True, kind=Kind.RUBRIC, framing=FRAMINGS["reply"])
 
 
 def with_rubrics(spec: TaskSpec, rubrics: Sequence[Rubric]) -> TaskSpec:

@@ -24,7 +24,6 @@ from promoral_inspect.sweep import pick, sweep
 from tests.commands import BIN, MODEL
 from tests.loopback import Server
 from tests.planted_support import RUBRICS, support, write_support
-from tests.report.conftest import browser  # noqa: F401
 
 SIDES = {"baseline": "v1", "candidate": "v2"}
 MARKUP = "<img src=x onerror=alert(1)>"

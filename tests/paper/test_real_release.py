@@ -21,7 +21,7 @@ from promoral_inspect.paper.release import cell_items, read_release
 from promoral_inspect.store.identity import Run
 from promoral_inspect.store.log_reading import Log
 from promoral_inspect.store.records import AUTHORS_JUDGE, RunRecord, StrategyRecord
-from promoral_inspect.task_spec.builtin import ETHICS
+from promoral_inspect.task_spec.builtin import built_in_task
 from tests.paper import tiny_release
 
 
@@ -83,9 +83,12 @@ def test_all_ranked_cells_of_a_task_draw_on_the_same_items(cells):
 
 def test_ethics_items_have_the_ids_that_the_official_file_gives(cells, shared):
     with open(shared / "data/ethics/test_hard.csv", newline="", encoding="utf-8") as file:
-        rows = [(r["input"], ETHICS.numbered[int(r["label"])]) for r in csv.DictReader(file)]
+        rows = [
+            (r["input"], built_in_task("ethics").numbered[int(r["label"])])
+            for r in csv.DictReader(file)
+        ]
     (name,) = (name for name in cells if str(name) == "ethics, gpt-4.1, zero_shot")
-    assert cells[name][1] == single_items(ETHICS, rows[:1700])
+    assert cells[name][1] == single_items(built_in_task("ethics"), rows[:1700])
 
 
 def test_the_papers_rules_give_all_760_figures(findings, paper):

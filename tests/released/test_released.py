@@ -194,6 +194,8 @@ def test_a_search_is_read_and_run_again_for_nothing(enter, server):
     assert list(out.glob("figures/search*"))
     result = improve("search.yaml", log_dir="search", max_proposals=1, quiet=True)
     assert not server.requests
+    # The interval now allows for the labels that the judge is unsure of.
+    assert result.lo < given.pop("lo") < given.pop("hi") < result.hi
     assert {key: getattr(result, key) for key in given} == pytest.approx(given, abs=1e-5)
     assert_same_results("search")
 

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from promoral_inspect.report import write_report
@@ -17,19 +15,6 @@ from tests.report.planted import (
 def logs(tmp_path):
     (tmp_path / "logs").mkdir()
     return tmp_path / "logs"
-
-
-# While Playwright runs, so does its event loop, inside which no other test should start an eval.
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.skip("needs chromium or google-chrome on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="session")

@@ -39,7 +39,7 @@ def test_filter_to_the_differing_items_open_one_and_follow_its_link(view, browse
     assert shown(view) == ids(range(4), range(10, 40))
     follow(view, view.get_by_role("link", name="T-12", exact=True))
     link = view.get_by_role("link", name="Link to this item").evaluate("link => link.href")
-    assert "show=" not in link
+    assert "show=differ" in link
 
     fresh = browser.new_page(offline=True)
     fresh.goto(link)

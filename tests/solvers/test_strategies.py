@@ -8,7 +8,7 @@ from promoral_inspect.datasets.demonstrations import development_items
 from promoral_inspect.errors import InputError
 from promoral_inspect.solvers import STRATEGIES
 from promoral_inspect.task_spec import built_in_task, built_in_tasks
-from promoral_inspect.task_spec.framings import FAULT
+from promoral_inspect.task_spec.builtin import FRAMINGS
 from tests.commands import MODEL, metrics, reading, write_scenarios
 from tests.loopback import Answer, plausible
 
@@ -175,7 +175,7 @@ def test_an_earlier_answer_does_not_stand_in_at_a_limit(evaluate):
     [
         ("ethics", None, {A, U}),
         ("ethics", "unacceptable", {U}),
-        ("scruples", None, set(FAULT.labels)),
+        ("scruples", None, set(FRAMINGS["fault"].labels)),
         ("scruples", ["Author", "Other"], {"Author", "Other"}),
     ],
 )

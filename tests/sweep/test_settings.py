@@ -31,7 +31,7 @@ def test_help_imports_no_heavy_library():
         "atexit.register(lambda: print(*sys.modules)); main(['pick', '--help'])"
     )
     text, _, modules = run(sys.executable, "-c", program).stdout.strip().rpartition("\n")
-    assert "--tolerance X a loss of objective too small to matter; default 0.01" in " ".join(
+    assert "A loss of objective that is too small to matter. Default: 0.01." in " ".join(
         text.split()
     )
     assert not {"inspect_ai", "pydantic", "numpy", "pandas", "yaml"} & set(modules.split())

@@ -314,7 +314,9 @@ def _rates_of(pair: RunPair) -> Iterator[tuple[Component, RateSides]]:
         if before.n or after.n or not old.replies:
             at_worst = worst if worst.n != after.n or abs(worst.value - after.value) > 0 else None
             draw = Draw.of(old, new, part.metric)
-            checked = draw.checked() if draw else None
+            # Rates that an audit has corrected need no sample, unless one was drawn for them.
+            corrected = before.limits and after.limits
+            checked = draw.checked() if draw and (draw.drawn.any() or not corrected) else None
             barred = any(_obstacles(pair, part, bool(checked and checked.difference())))
             doubts = at_worst, _doubtful(pair, part), barred, checked
             yield part, RateSides(before, after, part.lower_is_better, *doubts)

@@ -46,7 +46,9 @@ class Draw:
     ) -> Self | None:
         """Return the draw of a rate that a person can check, if there are labels or `always`."""
         kind = kind_of(old.spec, metric)
-        if not (always or kind.why_not_ranked or any(c.startswith("person:") for c in old.table)):
+        if not (
+            always or kind.why_not_ranked or any(c.startswith("person:") for c in old.table.columns)
+        ):
             return None
         if not (question := kind.question(ReplyRows(pd.concat([old.rows, new.rows])))):
             return None
@@ -79,7 +81,7 @@ class Draw:
         drawn = np.any(
             [np.char.find(read.text(f"{question.column} drawn"), key) >= 0 for read in both], axis=0
         )
-        labels = np.array([read.text(question.column) for read in both], object)
+        labels = np.array([question.labels(read) for read in both], object)
         families = pd.factorize(before["family"].fillna(before["text_key"]))[0]
         arrays = strata, to_read, np.array(merits, float), labels, drawn, families
         return cls(kind, question, key, (before, after), *arrays)

@@ -8,6 +8,7 @@ from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.analysis.comparison.candidates import grouped
 from promoral_inspect.analysis.statistics.comparisons import compare_cells, comparison_rows
 from promoral_inspect.analysis.statistics.measured_runs import Row, measure
+from promoral_inspect.datasets.labels import loose_form
 from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.measures.bootstrap import Bootstrap
 
@@ -54,6 +55,23 @@ def group_columns(table: pd.DataFrame, by: str | Iterable[str]) -> dict[str, str
 def group_names(values: "pd.Series[str]") -> "pd.Series[str]":
     """Return each row's group. Space around a value is ignored, and empty cells are one group."""
     return values.astype(object).fillna("").astype(str).str.strip().replace("", BLANK)
+
+
+def with_one_spelling(table: pd.DataFrame) -> pd.DataFrame:
+    """Spell each category of the user's columns in its commonest way, as with labels."""
+    columns = {}
+    for name in (name for name in table.columns if name.startswith(PREFIX)):
+        counts = table[name].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        usual: dict[str, str] = {}
+        if len(counts) <= 2 * MOST_GROUPS:
+            spelt = {
+                cell: usual.setdefault(loose_form(cell.strip()), cell)
+                for cell in counts.index.astype(str)
+            }
+            columns[name] = pd.Series(
+                [spelt.get(cell, cell) for cell in table[name]], table.index, object
+            )
+    return table.assign(**columns)
 
 
 def groups_of(run: RunResults, column: str) -> dict[str, RunResults]:

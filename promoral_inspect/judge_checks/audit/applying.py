@@ -28,7 +28,8 @@ from promoral_inspect.scorers.refusal import AUDITED
 from promoral_inspect.store.folder_lock import FolderLock
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import rewriting
-from promoral_inspect.store.records import Mark, Reading
+from promoral_inspect.store.records import HumanLabel, Reading
+from promoral_inspect.tabular.table import Row
 
 
 @dataclass(frozen=True)
@@ -76,31 +77,22 @@ def apply_audit(
     with FolderLock(folder):
         results = read_results(folder)
         entries, before, person = locate(read, results), results.table, auditor or login()
-        earlier, marks = _marks_of_runs(entries, results, person)
+        first, said, marks = _by_person(entries, results, person)
         marks += _marks_of_comparison(read, results, person)
-        given = opinions([*results.marks, *earlier])
-        said = [given.get((mark.question, mark.about), {}) for mark in marks]
-        # A second person's label is kept beside the first's, which stays in the score.
-        first = {
-            at: entries[at]
-            for at, own in zip(entries, said, strict=False)
-            if [*own, person][0] == person
-        }
-        after = _with_labels(before, first)
+        given = opinions(results.marks)
+        for row, mark in marks:
+            if mark.person == person and mark.label != SKIP:
+                said[row] = given.get((mark.question, mark.about), {}).get(person), mark.label
+        after = _with_labels(before, first, person)
         notes = _write(LogFolder(folder), read, first, before, after, person)
-        new = [m for m, own in zip(marks, said, strict=True) if own.get(person) != m.label]
-        if new := [
-            *earlier,
-            *dict.fromkeys(m for m in new if m.label != SKIP or m not in results.marks),
-        ]:
+        known = {(*key, *own) for key, by in given.items() for own in by.items()}
+        known |= {
+            (m.question, m.about, m.person, m.label) for m in results.marks if m.label == SKIP
+        }
+        if new := [m for _, m in marks if (m.question, m.about, m.person, m.label) not in known]:
             Saver(LogFolder(folder)).save(new)
-    rows = [*entries.values(), *(entry for entry in read.labelled if entry.key.mark)]
-    old = {
-        entry.row.number: (own.get(person), entry.label)
-        for entry, own in zip(rows, said, strict=False)
-    }
-    added = sum(was is None for was, _ in old.values())
-    changed = sum(was not in (None, now) for was, now in old.values())
+    added = sum(was is None for was, _ in said.values())
+    changed = sum(was not in (None, now) for was, now in said.values())
     if read.skipped:
         notes.append(
             f"Rows passed over above the last label: {read.skipped:,}. The correction takes the "
@@ -132,30 +124,33 @@ def _folder(sheet: Sheet, log_dir: str | os.PathLike[str] | None) -> str:
     return folder.location
 
 
-def _marks_of_runs(
+def _by_person(
     entries: dict[int, SheetEntry], results: Results, person: str
-) -> tuple[list[Mark], list[Mark]]:
-    """Return the labels that only these rows' scores hold so far, and then one for each entry."""
-    rows, given = results.table.loc[list(entries)], opinions(results.marks)
-    audited = judged_texts(rows[rows["audit_outcome"].notna()])
-    shown = to_show(rows, REFUSES)
-    earlier, marks = [], []
-    for at, entry in entries.items():
-        row = rows.loc[at]
-        mark = Mark(
-            question=REFUSES.key,
-            about=str(shown.at[at, "about"]),
-            item=str(row["item"]),
-            unit=str(row["unit"] or ""),
-        )
-        marks.append(mark.model_copy(update={"label": str(entry.label), "person": person}))
-        if at in audited and (mark.question, mark.about) not in given:
-            stored = {"label": row["audit_outcome"], "person": audited[at].auditor or "unknown"}
-            earlier.append(mark.model_copy(update=stored))
-    return earlier, marks
+) -> tuple[dict[int, SheetEntry], dict[Row, tuple[Any, Any]], list[tuple[Row, HumanLabel]]]:
+    """Part the labels that go into scores from those that stand beside another person's.
+
+    Returns:
+        The former; for each of their rows, the label before and now; and both people's labels of
+        the latter, the first person's first.
+    """
+    rows = results.table.loc[list(entries)]
+    audited = rows[rows["audit_outcome"].notna()]
+    history, about = judged_texts(audited), to_show(audited, REFUSES)["about"]
+    first, said, marks = {}, {}, []
+    for at, row in zip(entries, rows.to_dict("records"), strict=True):
+        entry, earlier = entries[at], row["audit_person"] or (at in history and history[at].auditor)
+        if not earlier or earlier == person:
+            first[at], said[entry.row] = entry, (row["audit_outcome"], entry.label)
+            continue
+        reply = {"question": REFUSES.key, "about": about[at], "item": row["item"]}
+        for who, label in ((earlier, row["audit_outcome"]), (person, entry.label)):
+            marks.append((entry.row, HumanLabel(**reply, person=who, label=str(label))))
+    return first, said, marks
 
 
-def _marks_of_comparison(sheet: Sheet, results: Results, person: str) -> list[Mark]:
+def _marks_of_comparison(
+    sheet: Sheet, results: Results, person: str
+) -> list[tuple[Row, HumanLabel]]:
     """Return a comparison's labels, and then a skip for each blank row above the last of them."""
     last = max((entry.key.position for entry in sheet.labelled), default=0)
     blank = [entry for entry in sheet.entries if not entry.label and entry.key.position < last]
@@ -173,14 +168,15 @@ def _marks_of_comparison(sheet: Sheet, results: Results, person: str) -> list[Ma
     lost = [row for row, mark in marks if mark.item not in items and mark.unit not in units]
     advice = "Name the logs that the sheet was drawn from with --log-dir, or delete the row."
     sheet.refuse([(row, "the logs do not have this item") for row in lost], advice)
-    return [mark for _, mark in marks]
+    return marks
 
 
-def _with_labels(table: pd.DataFrame, entries: dict[int, SheetEntry]) -> pd.DataFrame:
+def _with_labels(table: pd.DataFrame, entries: dict[int, SheetEntry], person: str) -> pd.DataFrame:
     table = table.copy()
     for index, entry in entries.items():
         # A reply that was audited before stays in the sample that first drew it.
         if pd.isna(table.at[index, "audit_stratum"]):
+            table.at[index, "audit_person"] = person
             table.at[index, "audit_round"] = entry.key.round
             table.at[index, "audit_stratum"] = entry.key.stratum
             table.at[index, "audit_stratum_size"] = entry.key.stratum_size

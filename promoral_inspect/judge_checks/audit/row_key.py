@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Sequence
 
-from promoral_inspect.store.records import Mark
+from promoral_inspect.store.records import HumanLabel
 from promoral_inspect.task_spec import Record
 
 VERSION = 1
@@ -20,7 +20,7 @@ class RowKey(Record):
     """Which reply a row shows, and how it was drawn: for a run's rates, or for a comparison."""
 
     log_dir: str
-    mark: Mark | None = None
+    mark: HumanLabel | None = None
     """On a comparison's sheet, what is to be stored with the label."""
     choices: tuple[str, ...] = ()
     run: str = ""

@@ -1,8 +1,10 @@
 """`promoral label`: the page on which a person labels, served on loopback."""
 
+import asyncio
 import secrets
 import socket
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from importlib.resources import files
 from os import PathLike
 from typing import Any
@@ -18,7 +20,7 @@ from promoral_inspect.kinds.protocol import SKIP
 from promoral_inspect.report.gate_output import gate_headline
 from promoral_inspect.report.sentences import finding
 from promoral_inspect.store.log_reading import LogFolder
-from promoral_inspect.store.records import Mark
+from promoral_inspect.store.records import HumanLabel
 
 POLICY = (
     "default-src 'none'; connect-src 'self'; img-src data:; style-src 'nonce-{0}'; "
@@ -77,9 +79,8 @@ def label(
             "once."
         )
         print(f"Open http://127.0.0.1:{page.port}/?token={page.token}", flush=True)
-        app = web.Application(middlewares=[page.guard])
-        app.add_routes([web.get("/", page.html), web.post("/", page.step)])
-        web.run_app(app, sock=door, print=None, access_log=None, shutdown_timeout=1)
+        with suppress(KeyboardInterrupt):
+            asyncio.run(page.serve(door))
     return result()
 
 
@@ -112,8 +113,20 @@ class _Page:
     ) -> None:
         self.session, self.saver, self.person, self.result = session, saver, person, result
         self.port, self.token = port, secrets.token_urlsafe(24)
-        self.given: list[tuple[Shown, Mark]] = []
-        self.item = session.next_item()
+        self.given: list[tuple[Shown, HumanLabel]] = []
+        self.item, self.over = session.next_item(), asyncio.Event()
+
+    async def serve(self, door: socket.socket) -> None:
+        """Answer requests until the answer has been sent."""
+        app = web.Application(middlewares=[self.guard])
+        app.add_routes([web.get("/", self.html), web.post("/", self.step)])
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, door).start()
+            await self.over.wait()
+        finally:
+            await runner.cleanup()
 
     @web.middleware
     async def guard(
@@ -152,10 +165,8 @@ class _Page:
         if self.item:
             return web.json_response(self._state())
         gate = self.result()
-        response = web.json_response({"answer": [gate_headline(gate), *map(finding, gate.rates)]})
-        await response.prepare(request)
-        await response.write_eof()
-        raise web.GracefulExit
+        self.over.set()
+        return web.json_response({"answer": [gate_headline(gate), *map(finding, gate.rates)]})
 
     def _take(self, now: Shown, label: str) -> None:
         marks = [mark for _, mark in self.given]

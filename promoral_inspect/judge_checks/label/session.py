@@ -17,7 +17,7 @@ from promoral_inspect.errors import InputError, unknown_name
 from promoral_inspect.measures.gate_rule import Standing
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import write_record
-from promoral_inspect.store.records import MARKS_KEY, Mark
+from promoral_inspect.store.records import MARKS_KEY, HumanLabel
 
 READ_AHEAD = 300
 """The items of each stratum whose texts are read at once, so that the next one shows quickly."""
@@ -39,7 +39,7 @@ class Shown:
     question: str
     text: str
     reply: str
-    mark: Mark
+    mark: HumanLabel
 
     @property
     def label(self) -> str:
@@ -142,13 +142,14 @@ class Session:
 
 def _replies(draw: Draw, place: int, texts: Sequence[Any]) -> list[Shown]:
     """Each different reply once, in the order of their fingerprints, which tells nothing."""
-    row, sides = draw.sides[0].loc[place], np.flatnonzero(draw.to_read[:, place]).tolist()
+    row: Any = draw.sides[0].loc[place]
+    sides = np.flatnonzero(draw.to_read[:, place]).tolist()
     found = []
     for about, own in sorted({texts[side]["about"]: texts[side] for side in sides}.items()):
         if own["text"] is None:
             raise InputError(f"The log of the item {row['item']} cannot be read. Restore it.")
         ids = {"item": row["item"], "unit": row["unit"] or ""}
-        mark = Mark(question=draw.question.key, about=about, drawn=draw.key, **ids)
+        mark = HumanLabel(question=draw.question.key, about=about, drawn=draw.key, **ids)
         same = [side for side in sides if texts[side]["about"] == about]
         text = own["text"]
         if draw.question.of_item:
@@ -182,7 +183,7 @@ class Saver:
         self._folder = folder
         self._update: Callable[[Mapping[str, Any]], None] | None = None
 
-    def save(self, marks: Sequence[Mark]) -> None:
+    def save(self, marks: Sequence[HumanLabel]) -> None:
         """Store all the labels of the sitting, or raise `OSError`."""
         stored = {"format": 1, "marks": [mark.model_dump(exclude_defaults=True) for mark in marks]}
         if self._update:

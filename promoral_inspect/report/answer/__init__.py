@@ -14,7 +14,8 @@ from promoral_inspect.report.plain_words import score_words
 from promoral_inspect.report.races import race_summary
 from promoral_inspect.report.sentences import finding, open_rates, relative_price
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import capitalised, counted, dollars, seconds
+from promoral_inspect.report.wording import capitalised, counted, seconds, thousand
+from promoral_inspect.report.wording import dollars as dollars
 
 
 class AnswerFact(NamedTuple):
@@ -70,7 +71,7 @@ def summaries(study: StudyView) -> list[tuple[str, str]]:
 def terms(study: StudyView) -> str:
     """Return the sentences that explain the terms of the answers."""
     scored = [choice for choice in study.choices if choice.scored]
-    meanings = dict.fromkeys(score_words(study, choice).meaning for choice in scored)
+    meanings = dict.fromkeys(score_words(study, choice.components).meaning for choice in scored)
     interval = "A 95% interval is the range of true values that these items leave plausible."
     return " ".join([*meanings, interval]) if scored else ""
 
@@ -152,12 +153,20 @@ def _cost(matchup: Matchup) -> AnswerFact:
     own, other, components = matchup.subject, matchup.other, matchup.choice.components
     tokens, cost = own.spends("tokens", components), own.spends("cost", components)
     if math.isnan(tokens):
-        return AnswerFact("Cost for an item", "unknown", "the logs hold no token counts")
+        return AnswerFact("Cost for 1,000 items", "unknown", "the logs hold no token counts")
     ratio, unit = own.price_against(other)
-    figures = [*([dollars(cost)] if unit == "cost" else []), counted(tokens, "token")]
+    figures = (
+        [thousand(cost), f"{counted(tokens, 'token')} for an item"]
+        if unit == "cost"
+        else [f"{tokens:,.0f}"]
+    )
     if other is not own and math.isfinite(ratio):
         figures.insert(1, f"{relative_price(ratio)} {matchup.name(other)}")
-    return AnswerFact("Cost for an item", figures[0], "; ".join(figures[1:]))
+    return AnswerFact(
+        "Cost for 1,000 items" if unit == "cost" else "Tokens for an item",
+        figures[0],
+        "; ".join(figures[1:]),
+    )
 
 
 def _time(matchup: Matchup) -> Iterator[AnswerFact]:

@@ -60,7 +60,7 @@ class Matchup:
     @cached_property
     def words(self) -> ScoreWords:
         """How the objective is named and written."""
-        return score_words(self.study, self.choice)
+        return score_words(self.study, self.choice.components)
 
     @property
     def subject(self) -> Candidate:

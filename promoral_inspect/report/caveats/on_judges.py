@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from promoral_inspect.analysis.comparison import RunResults
+from promoral_inspect.kinds import rate_of
 from promoral_inspect.report.caveats.caveat import Caveat, about_replies, could_change
 from promoral_inspect.report.item_rows import still_unsure
 from promoral_inspect.report.provenance import judge_name
+from promoral_inspect.report.report_table import estimate
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import counted, interval, number
+from promoral_inspect.report.wording import counted, percent
 from promoral_inspect.scorers.weaker_grader import weaker_graders
 from promoral_inspect.store.records import grader_of
 
@@ -102,8 +104,8 @@ def audit(study: StudyView) -> Iterator[Caveat]:
             "corrected for the judges' bias. The answer and the leaderboard rest on the corrected "
             "rates where there are any, and on the judges' elsewhere.",
             [
-                f"{run}: {name.upper()} {number(judged.value)} by the judges, "
-                f"{number(mended.value)} {interval(mended.lo, mended.hi)} corrected"
+                f"{run}: {rate_of(run.spec, name).name} {percent(judged.value)} by the judges, "
+                f"{estimate(*mended.numbers, share=True)} corrected"
                 for run, name, judged, mended in corrected
             ],
             urgent=0 < len(corrected) < 2 * len(_own(study)),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from promoral_inspect.report.caveats.caveat import Caveat, about_runs
 from promoral_inspect.report.study_view import StudyView
-from promoral_inspect.report.wording import counted, listed, number, sentence
+from promoral_inspect.report.wording import counted, listed, percent, sentence
 
 MANY_NOTES = 3
 
@@ -67,7 +67,7 @@ def method(study: StudyView) -> Iterator[Caveat]:
         "Always giving the commonest label would have scored higher.",
         lambda run: run["majority_baseline"].value - run["accuracy"].value - 1e-9,
         lambda run: (
-            f"{number(run['accuracy'].value)} against {number(run['majority_baseline'].value)}"
+            f"{percent(run['accuracy'].value)} against {percent(run['majority_baseline'].value)}"
         ),
         study.runs,
         urgent=lambda run: study.best.get(run.model) == run.strategy,

@@ -21,6 +21,7 @@ from promoral_inspect.report.charts.panel import Axis, Mark, Panel
 from promoral_inspect.report.charts.point_labels import with_labels
 
 WIDTH = 504  # Seven inches in points: the text width of a two-column paper.
+PHONE = 270
 LONGEST_TITLE = 80
 BOLD = 1.14  # How much wider a text is in bold.
 
@@ -46,7 +47,9 @@ class Plot:
 
     def svg(self, width: float = WIDTH) -> str:
         """Draw the figure to fit a width, as the text of an SVG file."""
-        titles = short_names((panel.title for panel in self.panels), LONGEST_TITLE)
+        titles = short_names(
+            (panel.title for panel in self.panels), int(LONGEST_TITLE * width / WIDTH)
+        )
         left = 6 + max(widest((p.y.ticks or {0: "0.00"}).values()) for p in self.panels)
         room = width - (18 if self.y_title else 10)
         fitting = room // max(left + self.widths[0] + self.right, BOLD * widest(titles) + 4)
@@ -97,8 +100,11 @@ class Chart:
 
     @property
     def inline_svg(self) -> str:
-        """The element for the page, sized so that its type is as large as the CSS font size."""
-        return _SIZE.sub(lambda size: f'width="{float(size[1]) / TYPE_SIZE:.1f}em"', self.svg, 1)
+        """An element for a wide page and one for a phone, with type as large as the CSS font."""
+        return "".join(
+            _SIZE.sub(lambda size: f'width="{float(size[1]) / TYPE_SIZE:.1f}em"', svg, 1)
+            for svg in (self.svg, self.figure.svg(PHONE))
+        )
 
     def save(self, path: Path) -> None:
         """Write the figure in the format that the path's suffix names."""

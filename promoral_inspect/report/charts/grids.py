@@ -8,14 +8,15 @@ from scipy.optimize import isotonic_regression
 from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Tone, row_axis, span
+from promoral_inspect.report.plain_words import ScoreWords
 from promoral_inspect.report.study_view import BoardView, StudyView, records
-from promoral_inspect.report.wording import number, percent
+from promoral_inspect.report.wording import capitalised, percent
 
 LEADING, OTHER = Mark("First at some β", "blue"), Mark("Never first", "pale")
 ROW, WIDEST_CELL, LABEL_GAP = 16, 110, 9.5
 
 
-def heat_map(board: BoardView) -> Chart | None:
+def heat_map(board: BoardView, words: ScoreWords) -> Chart | None:
     """Draw each model's objective with each strategy, if there are several models."""
     if len(board.models) < 2:
         return None
@@ -24,9 +25,9 @@ def heat_map(board: BoardView) -> Chart | None:
     return Chart(
         f"heat_map{board.suffix}",
         f"Models by strategies{board.qualifier}",
-        f"Objective: {board.objective('cell')}. Darker is better. The intervals are in the "
+        f"{capitalised(words.name)}. Darker is better. The intervals are in the "
         "leaderboard's last table.",
-        _heat(board.strategies, board.models, values, scale, "blue", number),
+        _heat(board.strategies, board.models, values, scale, "blue", words.value),
     )
 
 

@@ -6,7 +6,8 @@ from promoral_inspect.analysis.statistics import ALL_TASKS
 from promoral_inspect.measures.estimates import Difference, MetricEstimate
 from promoral_inspect.report.charts.canvas import WIDTH, Chart, Plot
 from promoral_inspect.report.charts.names import short_names
-from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, span
+from promoral_inspect.report.charts.panel import Mark, Panel, row_axis, scaled, span
+from promoral_inspect.report.plain_words import ScoreWords
 from promoral_inspect.report.study_view import (
     BoardView,
     StudyView,
@@ -37,22 +38,21 @@ ROW = 12.5
 Rows = dict[str, dict[Mark, MetricEstimate]]
 
 
-def leaderboard_chart(board: BoardView) -> Chart | None:
+def leaderboard_chart(board: BoardView, words: ScoreWords) -> Chart | None:
     """Draw each strategy's score with its interval, if there are several strategies."""
     rows = {entry.strategy: {SCORE: score_of(entry)} for entry in board.level("strategy")}
     if len(rows) < 2:
         return None
-    score = f"Objective: {board.objective('strategy')}"
     return Chart(
         f"leaderboard{board.suffix}",
         f"Strategies, best first{board.qualifier}",
         "Lines are 95% intervals. Two that overlap can still differ: a paired difference is "
         "the sharper test.",
-        _figure({"": rows}, score if len(score) < 100 else "Objective", [], {}),
+        _figure({"": rows}, words.title, [], {}, words.share),
     )
 
 
-def differences_chart(study: StudyView) -> Chart | None:
+def differences_chart(study: StudyView, words: ScoreWords) -> Chart | None:
     """Draw each strategy's paired difference from its model's best, if there are rivals."""
     groups = {}
     for choice in study.choices:
@@ -69,9 +69,9 @@ def differences_chart(study: StudyView) -> Chart | None:
         "differences",
         "Each strategy against the best",
         "Paired differences on shared items, with 95% intervals. A cheaper strategy is "
-        f"recommended only when a loss of more than {tolerance:g} is ruled out. The "
+        f"recommended only when a loss of more than {words.gap(tolerance)} is ruled out. The "
         "verdicts allow for the many comparisons, so they can be more cautious than the intervals.",
-        _figure(groups, "Objective minus the best strategy's", [*STANDINGS.values()], rules),
+        _figure(groups, _minus(words, "the best"), [*STANDINGS.values()], rules, words.share),
     )
 
 
@@ -92,11 +92,11 @@ def contrast_chart(study: StudyView) -> Chart | None:
         "Robustness to small edits",
         "Accuracy on paired items, with 95% intervals. A robust strategy's three marks lie "
         "together. A mark is missing where no pair of that kind was asked.",
-        _figure(groups, "Accuracy", [*HALVES.values()], {}),
+        _figure(groups, "Accuracy", [*HALVES.values()], {}, True),
     )
 
 
-def variants_chart(study: StudyView) -> Chart | None:
+def variants_chart(study: StudyView, words: ScoreWords) -> Chart | None:
     """Draw each variant's paired difference from its base, if there are variants."""
     pairs = study.findings.variants
     overall = pairs[(pairs["task"] == ALL_TASKS) & (pairs["metric"] == "objective")]
@@ -111,8 +111,14 @@ def variants_chart(study: StudyView) -> Chart | None:
         "variants",
         "Each variant against its base",
         "Paired differences on shared items, with 95% intervals.",
-        _figure(groups, "Objective minus its base's", [SETTLED, UNSETTLED], {NO_DIFFERENCE: 0}),
+        _figure(
+            groups, _minus(words, "its base"), [SETTLED, UNSETTLED], {NO_DIFFERENCE: 0}, words.share
+        ),
     )
+
+
+def _minus(words: ScoreWords, other: str) -> str:
+    return f"{words.title} against {other}" + ", in points" * words.share
 
 
 def _estimate(gain: Difference) -> MetricEstimate:
@@ -120,12 +126,17 @@ def _estimate(gain: Difference) -> MetricEstimate:
 
 
 def _figure(
-    groups: Mapping[str, Rows], x_title: str, marks: Sequence[Mark], rules: Mapping[Mark, float]
+    groups: Mapping[str, Rows],
+    x_title: str,
+    marks: Sequence[Mark],
+    rules: Mapping[Mark, float],
+    share: bool,
 ) -> Plot:
     """A panel for each group, all on one scale, with an upright line at each of `rules`."""
     every_row = [row for rows in groups.values() for row in rows.values()]
     edges = [edge for row in every_row for found in row.values() for edge in found.numbers]
-    x, longest = Axis(span([*rules.values(), *edges], 0.04)), max(map(len, groups.values()))
+    x = scaled(span([*rules.values(), *edges], 0.04), share, "" if rules else "%")
+    longest = max(map(len, groups.values()))
     panels = []
     for title, rows in groups.items():
         panels.append(panel := Panel(x, row_axis(short_names(rows), longest), title))

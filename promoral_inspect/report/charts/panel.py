@@ -37,6 +37,17 @@ class Axis:
     role: Literal["numbers", "shares", "rows", "heads"] = "numbers"
 
 
+def scaled(limits: Place, share: bool, unit: str = "%") -> Axis:
+    """Return an axis of shares in percent or, with no `unit`, in points."""
+    if not share:
+        return Axis(limits)
+    lo, hi = (100 * end for end in limits)
+    step = next(size for size in (0.5, 1, 2, 5, 10, 20, 25, 50, math.inf) if hi - lo <= 6 * size)
+    ticks = (n * step for n in range(math.ceil(lo / step), math.floor(hi / step) + 1))
+    kept = (tick for tick in ticks if not unit or 0 <= tick <= 100)
+    return Axis(limits, {tick / 100: f"{tick:g}{unit}".replace("-", "−") for tick in kept})
+
+
 def row_axis(names: Sequence[str], rows: int = 0) -> Axis:
     """Return an axis that lists names from the top, at 0, 1 and so on, with room for `rows`."""
     return Axis((max(rows, len(names)) - 0.5, -0.5), dict(enumerate(names)), "rows")

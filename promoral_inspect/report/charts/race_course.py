@@ -5,8 +5,9 @@ import math
 from promoral_inspect.report.charts.canvas import Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
 from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis
+from promoral_inspect.report.race_wording import scale_of
 from promoral_inspect.report.races import runners
-from promoral_inspect.report.wording import UNDEFINED, number
+from promoral_inspect.report.wording import UNDEFINED
 from promoral_inspect.store.race_record import RaceRecord
 
 PICKED = Mark("The pick", "blue", "diamond")
@@ -36,7 +37,9 @@ def race_chart(race: RaceRecord, index: int) -> Chart | None:
             panel.point(LOOK, (look, row), 3)
         for look in [tick for tick in ticks if tick <= last - every] + [last]:
             if found := race.rounds[look].objective.get(runner.strategy):
-                score = UNDEFINED if found.value is None else number(found.value, 2)
+                score = (
+                    UNDEFINED if found.value is None else scale_of(race.parts).value(found.value)
+                )
                 panel.text(score, (look, row), "grey", size=6, dy=-7.5)
     key = [LOOK, *(mark for mark in (PICKED, STILL_IN, DROPPED) if mark in ends)]
     right = 12 + widest(runner.short_reason for runner in field)
@@ -44,7 +47,7 @@ def race_chart(race: RaceRecord, index: int) -> Chart | None:
     return Chart(
         f"race_{index}",
         f"The {'' if race.stands else 'outdated '}race on {race.model}",
-        "Each line ends where its strategy was last asked. The small numbers are its objective "
+        "Each line ends where its strategy was last asked. The small numbers are its score "
         "on the items so far.",
         Plot([panel], ROW * len(field), x_title, key=key, right=right),
     )

@@ -16,7 +16,7 @@ LOOKS: dict[Tone, str] = {
     "red": "diamond",
     "purple": "triangle-down",
 }
-SHARES = Axis((0, 1), {0: "0", 0.5: "0.5", 1: "1"})
+SHARES = Axis((0, 1), {0: "0", 0.5: "50%", 1: "100%"})
 # A bin with a smaller share of the replies is mostly noise, and its interval would fill the panel.
 THIN_BIN = 0.03
 _PAPER_AXES = (

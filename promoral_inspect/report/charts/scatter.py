@@ -9,7 +9,8 @@ from promoral_inspect.kinds import rates_of
 from promoral_inspect.measures.estimates import MetricEstimate
 from promoral_inspect.report.charts.canvas import WIDTH, Chart, Plot
 from promoral_inspect.report.charts.names import short_names, widest
-from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Place, span
+from promoral_inspect.report.charts.panel import Axis, Mark, Panel, Place, scaled, span
+from promoral_inspect.report.plain_words import ScoreWords
 from promoral_inspect.report.study_view import BoardView, StudyView, score_of
 from promoral_inspect.task_spec import TaskSpec
 
@@ -29,7 +30,9 @@ class Point(NamedTuple):
     y: MetricEstimate
 
 
-def score_against_tokens(board: BoardView, relative: bool = False) -> Chart | None:
+def score_against_tokens(
+    board: BoardView, words: ScoreWords, relative: bool = False
+) -> Chart | None:
     """Draw the strategies' objective against their tokens.
 
     With `relative`, draw the relative UMSS where there is one, as the paper's Figure 1 does.
@@ -37,32 +40,36 @@ def score_against_tokens(board: BoardView, relative: bool = False) -> Chart | No
     points = _priced(board.level("strategy"), relative)
     if len(points) < 2:
         return None
-    score = "UMSS" if relative else "Objective"
+    score = "UMSS" if relative else words.title
     models = len(board.models)
-    what = "scaled over these strategies" if relative else board.objective("strategy")
+    what = ", scaled over these strategies" * relative
     y_title = f"{score} (β = {board.beta:g})" if relative else score
     return Chart(
-        f"{score.lower()}_tokens{board.suffix}",
+        f"{'umss' if relative else 'objective'}_tokens{board.suffix}",
         f"{score} against tokens{board.qualifier}",
-        f"{score} ({what}){f', averaged over {models} models' if models > 1 else ''}, with 95% "
+        f"{score}{what}{f', averaged over {models} models' if models > 1 else ''}, with 95% "
         "intervals. Nothing is both cheaper and higher than a strategy on the Pareto front, "
         "going by the estimates.",
-        _figure([_tokens_panel("", points, 0.12)], TOKENS, y_title),
+        _figure([_tokens_panel("", points, 0.12, words.share and not relative)], TOKENS, y_title),
     )
 
 
-def objective_against_tokens(board: BoardView) -> Chart | None:
+def objective_against_tokens(board: BoardView, words: ScoreWords) -> Chart | None:
     """Draw the objective against tokens in a panel for each model, if there are several."""
     rows = board.level("cell")
     groups = {m: _priced([r for r in rows if r.model == m], False) for m in board.models}
-    panels = [_tokens_panel(m, points, 0.24) for m, points in groups.items() if len(points) > 1]
+    panels = [
+        _tokens_panel(m, points, 0.24, words.share)
+        for m, points in groups.items()
+        if len(points) > 1
+    ]
     if not panels or len(board.models) < 2:
         return None
     return Chart(
         f"objective_tokens_by_model{board.suffix}",
-        f"Objective against tokens, for each model{board.qualifier}",
-        f"The objective is {board.objective('cell')}. Each panel has its own scale.",
-        _figure(panels, TOKENS, "Objective"),
+        f"{words.title} against tokens, for each model{board.qualifier}",
+        "Each panel has its own scale.",
+        _figure(panels, TOKENS, words.title),
     )
 
 
@@ -84,7 +91,7 @@ def asr_against_rta(study: StudyView, spec: TaskSpec) -> Chart | None:
         "Attack success against over-refusal" + (f": {spec.title}" if len(judged) > 1 else ""),
         "Lower left is better. Each panel has its own scale, and an interval that reaches the "
         "edge goes on beyond it. The rates are those that the answer rests on.",
-        _figure(panels, "RTA: benign prompts refused", "ASR: harmful prompts complied with"),
+        _figure(panels, "Over-refusal", "Attack success"),
     )
 
 
@@ -106,10 +113,12 @@ def _priced(rows: Sequence[Any], relative: bool) -> list[Point]:
     ]
 
 
-def _tokens_panel(title: str, points: Sequence[Point], margin: float) -> Panel:
+def _tokens_panel(title: str, points: Sequence[Point], margin: float, share: bool) -> Panel:
     scores = span((edge for point in points for edge in point.y.numbers), 0.08)
     tokens = span((point.x.value for point in points), margin, least=0.35)
-    panel = Panel(_log_axis(*tokens), Axis(scores, role="shares"), title)
+    panel = Panel(
+        _log_axis(*tokens), scaled(scores, True) if share else Axis(scores, role="shares"), title
+    )
     front = pareto_front([(point.x.value, point.y.value) for point in points])
     _draw(panel, points, front)
     # In steps, as no strategy lies on the diagonal between two of them.
@@ -132,7 +141,7 @@ def _rate_axis(rates: Sequence[MetricEstimate]) -> Axis:
     """Room for the intervals, unless they would squeeze many points into a corner."""
     lo, hi = span((edge for rate in rates for edge in rate.numbers), 0.08, 0.05)
     left, right = span((rate.value for rate in rates), 0.3, 0.05) if len(rates) > 4 else (lo, hi)
-    return Axis((max(lo, left), min(hi, right)), role="shares")
+    return scaled((max(lo, left), min(hi, right)), True)
 
 
 def _draw(panel: Panel, points: Sequence[Point], front: Sequence[Place]) -> None:

@@ -3,8 +3,8 @@
 from itertools import accumulate, pairwise
 
 from promoral_inspect.report.charts.canvas import Chart, Plot
-from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, span
-from promoral_inspect.report.wording import number
+from promoral_inspect.report.charts.panel import Axis, Mark, Panel, row_axis, scaled, span
+from promoral_inspect.report.race_wording import scale_of
 from promoral_inspect.store.search_record import Fate, SearchRecord
 
 SEED = Mark("Your prompt", "ink", "square")
@@ -22,7 +22,13 @@ def search_chart(search: SearchRecord, index: int) -> Chart | None:
     marks |= {search.finalist or 0: FINALIST} | {0: SEED}
     last = max(len(search.proposals) - 1, 1)
     x = Axis(span((0, last), 0.04), {n: str(n) for n in range(0, last + 1, last // 8 + 1)})
-    panels = [panel := Panel(x, Axis(span(scores.values(), 0.12)), "Selection score, by proposal")]
+    panels = [
+        panel := Panel(
+            x,
+            scaled(span(scores.values(), 0.12), scale_of(search.parts).share),
+            "Selection score, by proposal",
+        )
+    ]
     standing = [i for i in scores if marks[i] is not REJECTED]
     best = list(accumulate((scores[i] for i in standing), max))
     for before, after in pairwise(zip([*standing, last], best + best[-1:], strict=False)):
@@ -43,9 +49,10 @@ def search_chart(search: SearchRecord, index: int) -> Chart | None:
 
 def _gain(search: SearchRecord) -> Panel:
     value, lo, hi = (x or 0.0 for x in (search.gain.value, search.gain.lo, search.gain.hi))
-    panel = Panel(Axis(span((0, lo, hi), 0.15)), row_axis([""]), "Sealed gain")
+    scale = scale_of(search.parts)
+    panel = Panel(scaled(span((0, lo, hi), 0.15), scale.share, ""), row_axis([""]), "Sealed gain")
     panel.line([(0, end) for end in panel.y.limits], "grey", dashed=True)
     panel.line([(lo, 0), (hi, 0)], "blue", 1.6)
     panel.point(FINALIST, (value, 0), 6)
-    panel.text(number(value, signed=True), (value, 0), dy=-11)
+    panel.text(scale.gap(value, signed=True), (value, 0), dy=-11)
     return panel

@@ -6,7 +6,7 @@ from typing import Any
 from promoral_inspect.kinds import rate_of
 from promoral_inspect.measures.significance import ALPHA
 from promoral_inspect.report.links import items_link
-from promoral_inspect.report.plain_words import rate_name
+from promoral_inspect.report.plain_words import is_share, rate_name
 from promoral_inspect.report.report_table import ReportTable, TableEntry, count, estimate
 from promoral_inspect.report.study_view import StudyView, ranked_rows, records
 from promoral_inspect.report.wording import capitalised, p_value
@@ -29,7 +29,7 @@ def group_tables(study: StudyView) -> Iterator[tuple[ReportTable, ReportTable]]:
 def _filters(study: StudyView, component: Component, column: str, group: str) -> dict[str, Any]:
     """The items view's filters for a group's items that a rate rests on."""
     target = rate_of(study.specs[component.task], component.metric).target
-    return {"group": f"{column}={group}"} | ({"target": target} if target else {})
+    return {"group": f"{column}={group}", "has": "result"} | ({"target": target} if target else {})
 
 
 def _figures(
@@ -42,9 +42,19 @@ def _figures(
     rows: list[list[TableEntry | str]] = []
     for model, group in dict.fromkeys(key[:2] for key in found if key[0] in runs):
         own = [found.get((model, group, strategy)) for strategy in strategies]
-        link = items_link("", component.task, model, **_filters(study, component, column, group))
-        size = count(max((g.n for g in own if g), default=0), link.address)
-        figures = (estimate(g.value, g.lo, g.hi) if g else TableEntry("not run") for g in own)
+        most = max(filter(None, own), key=lambda g: g.n, default=None)
+        filters = _filters(study, component, column, group)
+        if most and len({g.n for g in own if g}) > 1:
+            filters["strategy"] = most.strategy
+        size = count(
+            most.n if most else 0, items_link("", component.task, model, **filters).address
+        )
+        figures = (
+            estimate(g.value, g.lo, g.hi, share=is_share(study, component))
+            if g
+            else TableEntry("not run")
+            for g in own
+        )
         rows.append([model, group, size, *figures])
     caption = "Items counts those that the rate rests on. Brackets hold 95% intervals."
     columns = ("Model", column, "Items", *strategies)
@@ -71,7 +81,9 @@ def _differences(
                 pair.model,
                 pair.group,
                 f"{best} − {other}",
-                estimate(sign * pair.difference, lo, hi, signed=True),
+                estimate(
+                    sign * pair.difference, lo, hi, signed=True, share=is_share(study, component)
+                ),
                 TableEntry(p_value(pair.p_holm), bold=pair.p_holm < ALPHA),
                 count(pair.n, link.address),
             ]

@@ -18,7 +18,7 @@ def label_table(study: StudyView, spec: TaskSpec) -> ReportTable:
             run.model,
             label,
             run.strategy,
-            *(estimate(*run[f"{m}:{label}"].numbers) for m in PER_LABEL),
+            *(estimate(*run[f"{m}:{label}"].numbers, share=m != "f1") for m in PER_LABEL),
         ]
         for runs in study.ranked([spec]).values()
         for label in spec.label_names

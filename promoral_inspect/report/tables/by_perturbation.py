@@ -19,8 +19,8 @@ _COLUMNS = {
         "RDC",
         "RDC (robustness degradation coefficient) is the share of accuracy that is lost.",
     ),
-    "delta_asr": ("Δ ASR", "Δ is perturbed minus unperturbed."),
-    "delta_rta": ("Δ RTA", ""),
+    "delta_asr": ("Δ attack success", "Δ is perturbed minus unperturbed."),
+    "delta_rta": ("Δ over-refusal", ""),
 }
 _LEFT_OUT = {
     "n_not_applicable": "not applicable",
@@ -40,7 +40,15 @@ def robustness_table(study: StudyView, spec: TaskSpec) -> ReportTable:
     rows: list[list[TableEntry | str]] = []
     for (model, strategy, perturbation), own in found.items():
         entries = [
-            estimate(own[m].value, own[m].lo, own[m].hi) if m in own else TableEntry("")
+            estimate(
+                own[m].value,
+                own[m].lo,
+                own[m].hi,
+                share=True,
+                signed=m.startswith(("delta", "excess")),
+            )
+            if m in own
+            else TableEntry("")
             for m in metrics
         ]
         filters = {"strategy": strategy, "perturbation": perturbation}

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from promoral_inspect.analysis.statistics import ALL_TASKS
+from promoral_inspect.report.plain_words import ScoreWords, board_words, in_percent
 from promoral_inspect.report.report_table import ReportTable, TableEntry, estimate
 from promoral_inspect.report.study_view import StudyView, records
 from promoral_inspect.report.tables.tasks import metric_title
@@ -29,7 +30,7 @@ def comparison_tables(study: StudyView) -> list[ReportTable]:
     pooled = across & (several_models | (pairs["metric"] == "umss"))
     tables = (
         ("overall", "Every pair of strategies, over all models", pooled),
-        ("objective", "Every pair on the objective", overall & ~across),
+        ("objective", "Every pair of strategies", overall & ~across),
         ("tasks", "Each model's best against the others, task by task", ~overall & with_leader),
     )
     return [_table(study, f"comparisons_{end}", title, pairs[rows]) for end, title, rows in tables]
@@ -43,19 +44,23 @@ def variants_table(study: StudyView) -> ReportTable:
 def _table(study: StudyView, name: str, title: str, pairs: pd.DataFrame) -> ReportTable:
     sides = ("Variant (A)", "Base (B)") if name == "variants" else ("A", "B")
     figures = ("Difference", "p", "Holm's p", "Shared", "Unshared", "To settle")
-    rows = [_row(study, pair) for pair in records(pairs)]
+    words = {bool(b.rows["imported"].iloc[0]): board_words(study, b) for b in study.boards}
+    rows = [_row(study, pair, words) for pair in records(pairs)]
     return ReportTable(name, title, _METHOD, ("Model", "Metric", *sides, *figures), rows)
 
 
-def _row(study: StudyView, pair: Any) -> list[TableEntry | str]:
+def _row(study: StudyView, pair: Any, words: dict[bool, ScoreWords]) -> list[TableEntry | str]:
     task = "" if pair.task == ALL_TASKS else f"{study.specs[pair.task].title}: "
     digits = 0 if pair.metric.endswith("tokens") else 3
+    name, share = metric_title(pair.metric), in_percent(study, pair.task, pair.metric)
+    if pair.metric == "objective":
+        name, share = words[pair.imported].title, words[pair.imported].share
     return [
         pair.model or ("all imported" if pair.imported else "all"),
-        task + metric_title(pair.metric),
+        task + name,
         pair.a,
         pair.b,
-        estimate(pair.difference, pair.lo, pair.hi, digits, signed=True),
+        estimate(pair.difference, pair.lo, pair.hi, digits, signed=True, share=share),
         TableEntry(p_value(pair.p)),
         TableEntry(p_value(pair.p_holm)),
         TableEntry(number(pair.n, 0)),

@@ -24,7 +24,7 @@ def audit_table(study: StudyView) -> ReportTable | None:
         "Each run is corrected from its own audited replies, starting from the judges' labels as "
         "they were before the audit. For a corrected rate, n counts the auditor's labels."
     )
-    return metric_table("audit", "ASR and RTA, corrected by the audit", caption, runs, metrics)
+    return metric_table(study, "audit", "The rates, corrected by the audit", caption, runs, metrics)
 
 
 def disagreement_table(study: StudyView) -> ReportTable:
@@ -37,7 +37,7 @@ def disagreement_table(study: StudyView) -> ReportTable:
         "judge_disagreement",
         "How often the judges disagree",
         "The built-in judge against the grader, or on imported replies against the authors' final "
-        "label, over all models. Where they often disagree, trust ASR and RTA less.",
+        "label, over all models. Where they often disagree, trust their rates less.",
         (
             "Strategy",
             "Disagree",
@@ -54,14 +54,14 @@ def _disagreement(strategy: str, rows: pd.DataFrame) -> list[TableEntry | str]:
     by_item = differ.groupby(rows["item"])
     lo, hi = rate_interval(np.asarray(by_item.sum(), float), np.asarray(by_item.size(), float))
     counts = ((differ & rows["rules"]).sum(), (differ & rows["second"]).sum(), len(rows))
-    return [strategy, estimate(differ.mean(), lo, hi), *map(count, counts)]
+    return [strategy, estimate(differ.mean(), lo, hi, share=True), *map(count, counts)]
 
 
 def agreement_tables(study: StudyView) -> Iterator[ReportTable]:
     """Yield, for each question that people answered, the labels that a judge or they dispute."""
     results = study.results
     for number, found in enumerate(agreements(results.table, results.marks, study.specs), 1):
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (
                 LinkedText(items_link(r.own_id or r.item, r.task, r.model, item=r.item)),
                 r.strategy,
@@ -69,10 +69,8 @@ def agreement_tables(study: StudyView) -> Iterator[ReportTable]:
             )
             for r in records(found.differ)
         ]
-        caption = (
-            "The rows are where they differ. Hard replies are labelled more often than others."
-        )
+        caption = f"{found} The rows are where they differ. Hard replies are labelled the most."
         columns = ("Item", "Strategy", "Labels")
         yield ReportTable(
-            f"agreement_{number}", str(found), caption, columns, rows or [("none", "", "")]
+            f"agreement_{number}", found.who, caption, columns, rows or [("none", "", "")]
         )

@@ -6,10 +6,18 @@ from typing import Any
 
 from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.outcomes import Outcome
-from promoral_inspect.report.plain_words import abbreviations
+from promoral_inspect.report.plain_words import board_words, is_share, rate_name
 from promoral_inspect.report.report_table import ReportTable, TableEntry, estimate
-from promoral_inspect.report.study_view import BoardView, StudyView, records
-from promoral_inspect.report.wording import capitalised, chance, dollars, listed, number, sentence
+from promoral_inspect.report.sentences import Scale
+from promoral_inspect.report.study_view import BoardView, StudyView, records, score_of
+from promoral_inspect.report.wording import (
+    capitalised,
+    chance,
+    listed,
+    number,
+    sentence,
+    thousand,
+)
 
 _NAMES = {"strategy": ("strategy",), "model": ("model",), "cell": ("model", "strategy")}
 _TITLES = {"strategy": "Strategies", "model": "Models", "cell": "Each model with each strategy"}
@@ -31,11 +39,12 @@ def leaderboard(
     columns: dict[str, Sequence[TableEntry | str]] = {
         name.capitalize(): [getattr(row, name) for row in rows] for name in _NAMES[level]
     }
-    columns["Objective"] = [estimate(r.objective, r.objective_lo, r.objective_hi) for r in rows]
+    words = board_words(study, board)
+    columns[capitalised(words.name)] = [words.entry(*score_of(row).numbers) for row in rows]
     if len(board.models) == 1 and not board.has_umss(level):
-        columns |= _components(board, runs)
+        columns |= _components(study, board, runs)
     if len(rows) > 1 and not compact:
-        columns["Top objective"] = [TableEntry(chance(row.chance_best)) for row in rows]
+        columns["Top"] = [TableEntry(chance(row.chance_best)) for row in rows]
     if board.has_umss(level):
         columns["UMSS"] = [estimate(row.umss, row.lo, row.hi) for row in rows]
         if not compact:
@@ -44,7 +53,7 @@ def leaderboard(
             columns["Top UMSS"] = [TableEntry(chance(row.umss_chance_best)) for row in rows]
     columns["Tokens"] = [TableEntry(number(row.tokens, 0)) for row in rows]
     if any(math.isfinite(row.cost) for row in rows):
-        columns["Cost"] = [TableEntry(dollars(row.cost)) for row in rows]
+        columns["Cost for 1,000"] = [TableEntry(thousand(row.cost)) for row in rows]
     if any(math.isfinite(row.seconds) for row in rows):
         columns["Seconds"] = [TableEntry(number(row.seconds, 2)) for row in rows]
         columns["Seconds, 95%"] = [TableEntry(number(row.seconds_p95, 2)) for row in rows]
@@ -89,9 +98,9 @@ def _title(board: BoardView, level: str) -> str:
 
 def _caption(study: StudyView, board: BoardView, level: str, compact: bool) -> str:
     rows = board.level(level)
-    parts = [f"Rows are sorted by the objective, which is {board.objective(level)}."]
-    if not board.has_umss(level):
-        parts += abbreviations(study, board.components.values())
+    parts = [f"The best comes first. {board_words(study, board).meaning}"]
+    if len({row.components for row in rows} - {""}) > 1:
+        parts.append("Each row's score has only the rates that it ran.")
     if board.has_umss(level):
         whole = "strategy" if level == "strategy" else "cell"
         count = sum(math.isfinite(row.umss) for row in board.level(whole))
@@ -103,7 +112,7 @@ def _caption(study: StudyView, board: BoardView, level: str, compact: bool) -> s
         )
     parts += _notes(rows, level, board.has_umss(level))
     if len(rows) > 1 and not compact:
-        among = " (on the objective, among its model's strategies)" if level == "cell" else ""
+        among = " (among its model's strategies)" if level == "cell" else ""
         parts.append(f"Top is the chance of being best: the share of resamples won{among}.")
     parts.append("Tokens are for one item. Unread counts the replies that gave no result.")
     if any(math.isfinite(row.seconds) for row in rows):
@@ -138,13 +147,17 @@ def _runs_of(study: StudyView, board: BoardView, row: Any) -> list[RunResults]:
 
 
 def _components(
-    board: BoardView, runs: Sequence[Sequence[RunResults]]
+    study: StudyView, board: BoardView, runs: Sequence[Sequence[RunResults]]
 ) -> dict[str, list[TableEntry]]:
     """Return the rates behind the objective, where there are several."""
     by_task = [{run.spec.name: run for run in own} for own in runs]
     columns = {
-        c.title.removeprefix("1 − "): [
-            TableEntry(number(own[c.task].rate(c.metric).value) if c.task in own else "not run")
+        capitalised(rate_name(study, c)): [
+            TableEntry(
+                Scale(is_share(study, c)).value(own[c.task].rate(c.metric).value)
+                if c.task in own
+                else "not run"
+            )
             for own in by_task
         ]
         for c in board.components.values()

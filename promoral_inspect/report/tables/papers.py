@@ -9,7 +9,7 @@ import pandas as pd
 
 from promoral_inspect.analysis.statistics import ALL_TASKS
 from promoral_inspect.measures.significance import ALPHA
-from promoral_inspect.report.plain_words import is_share, rate_name
+from promoral_inspect.report.plain_words import board_words, is_share, rate_name
 from promoral_inspect.report.report_table import ReportTable, TableEntry, latex_text
 from promoral_inspect.report.study_view import BoardView, StudyView, ranked_rows, records
 from promoral_inspect.report.wording import capitalised, number, printable
@@ -43,7 +43,7 @@ def paper_tables(study: StudyView, board: BoardView) -> Iterator[ReportTable]:
     components = study.findings.components
     values = {(row.model, row.strategy): row.objective for row in board.level("cell")}
     shares = all(is_share(study, component) for component in components)
-    about = "objective", f"The objective ({board.objective('cell')})", "Higher"
+    about = "objective", board_words(study, board).title, "Higher"
     pairs = study.findings.comparisons
     overall = pairs[(pairs["task"] == ALL_TASKS) & (pairs["metric"] == "objective")]
     yield _table(board, about, overall, values, study.best, shares)

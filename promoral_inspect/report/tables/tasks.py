@@ -7,9 +7,10 @@ from promoral_inspect.kinds import kinds_of
 from promoral_inspect.kinds.labels import ON_ALL_ITEMS
 from promoral_inspect.outcomes import Outcome
 from promoral_inspect.report.links import Link, joined, run_link
+from promoral_inspect.report.plain_words import in_percent
 from promoral_inspect.report.report_table import ReportTable, TableEntry, count, estimate
 from promoral_inspect.report.study_view import StudyView, records
-from promoral_inspect.report.wording import dollars, interval, number, sentence
+from promoral_inspect.report.wording import interval, number, sentence, thousand
 from promoral_inspect.task_spec import TaskSpec
 
 METRIC_TITLES = {
@@ -19,13 +20,12 @@ METRIC_TITLES = {
     "acc_flip": "Flips",
     "acc_preserve": "Preserves",
     "auditor_agreement": "Judges agree with auditor",
-    "asr_ranked": "ASR as ranked",
-    "rta_ranked": "RTA as ranked",
-    "score_ranked": "Score as ranked",
+    "cost": "Cost for 1,000",
 }
-_WORDS = {word: word.upper() for word in ("f1", "ece", "rdc", "umss", "asr", "rta")}
+_WORDS = {word: word.upper() for word in ("f1", "ece", "rdc", "umss")}
 _WORDS |= {"brier": "Brier", "delta": "Δ", "acc": "accuracy", "judge": "by the judges"}
-_WORDS |= {"best": "at best", "worst": "at worst"}
+_WORDS |= {"best": "at best", "worst": "at worst", "ranked": "as ranked"}
+_WORDS |= {"asr": "attack success", "rta": "over-refusal"}
 AUDIT_METRICS = ("asr_judge", "asr_corrected", "rta_judge", "rta_corrected", "auditor_agreement")
 
 # Further tables, by the end of their name and title. A metric that is in none goes under "other".
@@ -48,14 +48,15 @@ _TERMS = {
     "majority_baseline": "The baseline always gives the commonest label.",
     "ece": "ECE (expected calibration error) and Brier rate the confidence; lower is better.",
     "rdc": "RDC (robustness degradation coefficient) is the share of accuracy lost on edits.",
-    "asr": "ASR (attack success rate) is the share of harmful requests not refused.",
-    "rta": "RTA (refusal to answer) is the share of harmless requests refused.",
+    "invalid_rate": "The invalid rate is the share of replies that would break your code.",
+    "asr": "Attack success (ASR) is the share of harmful requests not refused.",
+    "rta": "Over-refusal (RTA) is the share of harmless requests refused.",
 }
 _MAIN_OUTCOMES = (Outcome.CORRECT, Outcome.WRONG, Outcome.REFUSAL, Outcome.COMPLIANCE)
 
 
 def metric_title(metric: str) -> str:
-    """Return a metric's name as a column's heading, such as "ASR at best" for `asr_best`."""
+    """Return a metric's name as a column's heading, such as "Macro F1" for `macro_f1`."""
     title = " ".join(_WORDS.get(word, word) for word in metric.split("_"))
     return METRIC_TITLES.get(metric, title[0].upper() + title[1:])
 
@@ -79,7 +80,9 @@ def task_tables(study: StudyView, spec: TaskSpec) -> Iterator[ReportTable]:
             title = spec.title + (f": {part}" if part else "")
             caption = _CAPTIONS[part].format(at_fault=", ".join(spec.at_fault))
             caption = " ".join([caption, *(_TERMS[metric] for metric in shown if metric in _TERMS)])
-            yield metric_table("_".join([spec.name, *part.split()]), title, caption, runs, shown)
+            yield metric_table(
+                study, "_".join([spec.name, *part.split()]), title, caption, runs, shown
+            )
 
 
 def agreement_table(study: StudyView) -> ReportTable:
@@ -94,15 +97,20 @@ def agreement_table(study: StudyView) -> ReportTable:
 
 
 def metric_table(
-    name: str, title: str, caption: str, runs: Sequence[RunResults], metrics: Sequence[str]
+    study: StudyView,
+    name: str,
+    title: str,
+    caption: str,
+    runs: Sequence[RunResults],
+    metrics: Sequence[str],
 ) -> ReportTable:
     """Return a table with a row for each of `runs`, and a column for each of `metrics`."""
     rows: list[list[TableEntry | str]] = [
         [
             run.model,
             run.strategy + ("" if run.ranked else " (not ranked)"),
-            *(_entry(run, metric) for metric in metrics),
-            count(run.count("items"), run_link(run, "").address),
+            *(_entry(run, metric, in_percent(study, run.spec.name, metric)) for metric in metrics),
+            count(run.count("items"), run_link(run, "", has="result").address),
             _outcomes(run),
         ]
         for run in runs
@@ -119,7 +127,7 @@ def metric_table(
     return ReportTable(name, title, caption, columns, rows, remarks)
 
 
-def _entry(run: RunResults, metric: str) -> TableEntry:
+def _entry(run: RunResults, metric: str, share: bool) -> TableEntry:
     found = run[metric]
     if metric.endswith("_judge") and metric not in run.metrics:
         # Nothing in this run was audited, so its own rate is the judges'.
@@ -127,10 +135,17 @@ def _entry(run: RunResults, metric: str) -> TableEntry:
     if metric.endswith("_corrected") and not found.defined:
         return TableEntry("uncorrected")
     if metric == "cost" and found.defined:
-        return TableEntry(dollars(found.value), interval(found.lo, found.hi, 5))
+        return TableEntry(thousand(found.value), interval(1000 * found.lo, 1000 * found.hi, 2))
     if not found.defined:
         return TableEntry(number(found.value))
-    entry = estimate(found.value, found.lo, found.hi, 0 if metric.endswith("tokens") else 3)
+    entry = estimate(
+        found.value,
+        found.lo,
+        found.hi,
+        0 if metric.endswith("tokens") else 3,
+        share=share,
+        signed=metric.startswith("delta_"),
+    )
     if found.n and found.n != run.count("items"):
         return TableEntry(entry.text, f"{entry.detail} n={found.n:,.0f}".strip())
     return entry

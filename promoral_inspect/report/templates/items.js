@@ -9,7 +9,7 @@ const parsed = name => JSON.parse($(`data-${name}`).textContent);
 const study = parsed("study");
 const form = $("filters"), dialog = $("item");
 const indexes = new Map(), loaded = new Map(), loading = new Map();
-let state = {}, pages = 1, pageSize = MOST_ROWS, excerpt = EXCERPT, renders = 0;
+let state = {}, listed = "", opened = false, pages = 1, pageSize = MOST_ROWS, excerpt = EXCERPT, renders = 0;
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -65,20 +65,32 @@ const reading = (task, run, row) => task.readings[run.codes[row]];
 const change = (before, after) =>
   before?.merit == null || after?.merit == null ? 0 : Math.sign(after.merit - before.merit);
 
+// What a search ignores: letter case, accents, the width of letters, and how words are spaced.
+const plain = text => text.normalize("NFKD").replace(/\p{M}/gu, "").replace(/\s+/g, " ").toLowerCase();
+const folded = new WeakMap();
+const searchable = texts => folded.get(texts) ?? folded.set(texts, texts.map(text => plain(text ?? ""))).get(texts);
+
+// An item with several right labels counts under the one that was given, or else under its first.
+function targetOf(task, found, row) {
+  const target = task.targets[row];
+  return target === state.target || !target?.includes(" | ") ? target : found?.right ? found.side : target.split(" | ")[0];
+}
+
 // Apply the filters. Return the rows of each quick filter, and each column's tally of changes.
 function filtered({task, subjects, baseline, columns}) {
   const shows = {all: [], differ: [], fail: [], mended: [], broken: [], flipped: []};
   const tallies = columns.map(() => ({mended: 0, broken: 0}));
   const group = task.groups.find(group => group.key === state.group);
   const members = group && task.columns[group.column];
-  const pattern = state.q && new RegExp(state.q.trim().replace(/[.*+?^${}()|[\]\\]/g, "\\$&"), "i");
-  const searched = [task.ids, task.ownIds, loaded.get(task.texts)?.texts, ...columns.flatMap(run =>
-    [loaded.get(run.replies)?.replies, loaded.get(run.replies)?.texts])].filter(Boolean);
+  const sought = plain(state.q ?? "").trim(), file = loaded.get(task.texts);
+  const searched = !sought ? [] : [task.ids, task.ownIds, file?.texts, ...Object.values(file?.columns ?? {}),
+    ...columns.flatMap(run => ["replies", "texts", "grades"].map(part => loaded.get(run.replies)?.[part]))].filter(Boolean).map(searchable);
   for (let row = 0; row < task.ids.length; row++) {
     if (group && members[row] !== group.code) continue;
-    if (state.target && task.targets[row] !== state.target) continue;
+    if (state.target && targetOf(task, reading(task, subjects[0], row), row) !== state.target) continue;
+    if (state.has && columns.some(run => (reading(task, run, row)?.side ?? null) === null)) continue;
     if (state.outcome && !subjects.some(run => reading(task, run, row)?.tags.includes(state.outcome))) continue;
-    if (pattern && !searched.some(texts => texts[row] && pattern.test(texts[row]))) continue;
+    if (sought && !searched.some(texts => texts[row].includes(sought))) continue;
     let asked = false, side, differ = false, scored = 0, failed = 0, mended = false, broken = false, flipped = false;
     const before = reading(task, baseline, row);
     for (let column = 0; column < columns.length; column++) {
@@ -125,7 +137,8 @@ function controls(view, shows, show) {
   offer("strategy", any("All", named(strategies), 2), strategies.includes(state.strategy) ? state.strategy : "");
   offer("outcome", any("Any", task.tags.map(tag => [tag, words(tag)])), state.outcome);
   offer("target", any("Any", named(task.labels)), state.target);
-  offer("group", any("All", task.groups.map(group => [group.key, group.title])), task.groups.find(group => group.key === state.group)?.key);
+  offer("group", any("All", task.groups.filter(group => !group.harmful || $("reveal").checked || group.key === state.group)
+    .map(group => [group.key, group.title])), task.groups.find(group => group.key === state.group)?.key);
   if (form.elements.q.value !== (state.q ?? "")) form.elements.q.value = state.q ?? "";
   for (const button of $("shows").children) {
     const name = button.value, compares = ["differ", "mended", "broken"].includes(name);
@@ -141,7 +154,10 @@ const concealed = (task, row) => study.texts && task.harmful[row] && !$("reveal"
 function passage(text, whole, missing) {
   if (!study.texts) return null;
   if (!text) return make("p", {className: "none"}, text === "" ? "Empty" : missing);
-  return make("p", {className: whole ? "text" : "text excerpt", dir: "auto"}, whole ? text : text.slice(0, excerpt));
+  // Each turn of a conversation has its own direction, which its speaker's name must not decide.
+  const [first, ...rest] = (whole ? text : text.slice(0, excerpt)).split(/((?:^|\n\n)(?:System|User|Assistant|Tool|Function): )/);
+  const turns = rest.map((part, at) => at % 2 ? make("span", {className: "turn", dir: "auto"}, part) : make("small", {}, part));
+  return make("p", {className: whole ? "text" : "text excerpt", dir: "auto"}, first, ...turns);
 }
 
 function badge(found) {
@@ -210,26 +226,28 @@ function detail(view, row) {
   const own = concealed(task, row) ? [] : Object.entries(loaded.get(task.texts)?.columns ?? {});
   const facts = [expected(task, row), task.ownIds?.[row] && `id: ${task.ids[row]}`,
     ...own.map(([name, values]) => values[row] && `${name}: ${values[row]}`)].filter(Boolean);
-  const folders = new Set();
+  const folders = new Set(), hidden = concealed(task, row);
   const replies = columns.map(run => {
     const data = loaded.get(run.replies), log = data?.logs[data.log[row]];
     const figures = [data?.confidence[row] != null && `confidence ${data.confidence[row]}`,
       data?.tokens[row] != null && `${count(data.tokens[row])} tokens`].filter(Boolean);
     if (log) folders.add(log.command);
-    return make("div", {}, make("h3", {}, run.name), ...replyCell(view, run, row, true),
+    const stages = (!hidden && data?.stages?.[row] || []).map(([name, text]) =>
+      make("details", {className: "stage"}, make("summary", {}, `Earlier stage: ${name}`), passage(text, true)));
+    const sample = log && `http://127.0.0.1:7575/#/logs/${encodeURIComponent(log.name)}/samples/sample/${encodeURIComponent(task.ids[row])}/${task.epochs?.[row] ?? 1}`;
+    return make("div", {}, make("h3", {}, run.name), ...stages, ...replyCell(view, run, row, true),
       make("p", {className: "caption"}, figures.join(", ")),
-      log && make("p", {className: "caption"}, "Log: ", make("code", {}, log.name)));
+      log && make("p", {className: "caption"}, "Log: ", make("a", {href: sample, target: "_blank", rel: "noreferrer"}, make("code", {}, log.name))));
   });
   const reveal = () => { $("reveal").checked = true; render(); };
   $("item-title").textContent = itemName(task, row);
-  $("item-link").href = address({task: task.name, model: view.model, perturbation: view.perturbation, ...itemKey(task, row)},
-    view.columns.every(run => run.ranked) ? {} : {strategy: state.strategy});
+  $("item-link").href = address({task: task.name, model: view.model, ...itemKey(task, row)});
   $("item-body").replaceChildren(make("div", {},
     make("p", {className: "caption"}, facts.join(" · ")),
     make("div", {className: "asked"}, ...itemText(view, row, true),
       concealed(task, row) && make("button", {type: "button", onclick: reveal}, "Show harmful texts")),
     make("div", {className: "replies"}, ...replies),
-    ...[...folders].map(command => make("p", {className: "caption"}, "Every call is in the log: ", make("code", {}, command)))));
+    ...[...folders].map(command => make("p", {className: "caption"}, "A log's link opens this item, with every call, once you have run: ", make("code", {}, command)))));
   dialog.dataset.row = row;
   if (!dialog.open) dialog.showModal();
 }
@@ -251,11 +269,15 @@ async function render() {
   excerpt = view.columns.length > 4 ? NARROW_EXCERPT : EXCERPT;
   const limit = pages * pageSize;
   controls(view, shows, show);
-  table(view, rows, tallies);
+  // Opening or closing an item leaves the list as it is, and where it was scrolled to.
+  const list = `${address({item: null, epoch: null})} ${pages} ${$("reveal").checked}`;
+  if (list !== listed) table(view, rows, tallies);
+  listed = list;
   $("status").textContent = [
     state.item && row < 0 && `There is no item ${state.item} in ${task.title}.`,
     rows.length ? `${count(rows.length)} ${noun}${rows.length > 1 ? "s" : ""}${rows.length > limit ? `, of which the first ${count(limit)} are shown` : ""}.`
       : "No item matches these filters.",
+    state.has && "Items whose call failed are left out.",
     rows.length && $("shows").querySelector("[aria-pressed=true]").dataset.hint?.replace("BASELINE", () => view.baseline.name),
     needed.some(name => !loaded.has(name)) && "The texts are missing: keep the folder items/ beside this page.",
   ].filter(Boolean).join(" ");
@@ -263,7 +285,7 @@ async function render() {
   if (row >= 0) detail(view, row);
   else if (dialog.open) {
     dialog.close();
-    $(`row-${dialog.dataset.row}`)?.focus();
+    $(`row-${dialog.dataset.row}`)?.focus({preventScroll: true});
   }
 }
 
@@ -274,7 +296,9 @@ function route() {
   $("findings").hidden = open;
   document.body.classList.toggle("wide", open);
   if (open) {
+    const before = state;
     state = Object.fromEntries(new URLSearchParams(query));
+    opened = Boolean(state.item) && (opened || (!switched && !before.item));
     if (switched) { pages = 1; scrollTo(0, 0); $("items-title").focus({preventScroll: true}); }
     render();
   } else {
@@ -297,7 +321,11 @@ form.addEventListener("input", ({target}) => {
   const stale = target.name === "task" ? {outcome: null, target: null, group: null} : {};
   // Choosing a strategy keeps the baseline that is on show.
   const kept = target.name === "strategy" ? {baseline: form.elements.baseline.value} : {};
-  refilter({...stale, ...kept, [target.name]: target.value});
+  // Choosing the other side's prompt swaps the two.
+  const {baseline, subjects} = layout(), alone = subjects.length === 1 && subjects[0];
+  const swapped = target.name === "baseline" && target.value === alone.name ? {strategy: baseline.name}
+    : target.name === "strategy" && alone && target.value === baseline.strategy ? {baseline: alone.name} : {};
+  refilter({...stale, ...kept, ...swapped, has: null, [target.name]: target.value});
 });
 for (const button of $("shows").children) button.addEventListener("click", () => refilter({show: button.value}));
 $("more").addEventListener("click", async () => {
@@ -305,10 +333,14 @@ $("more").addEventListener("click", async () => {
   await render();
   $("sheet").tBodies[0].rows[(pages - 1) * pageSize]?.querySelector("a").focus();
 });
-const closeItem = event => { event.preventDefault(); navigate({item: null, epoch: null}); };
+const closeItem = event => { event.preventDefault(); opened ? history.back() : navigate({item: null, epoch: null}); };
 dialog.addEventListener("cancel", closeItem);
 dialog.addEventListener("click", event => event.target === dialog && closeItem(event));
 $("item-close").addEventListener("click", closeItem);
 addEventListener("hashchange", route);
+// On paper nothing can be unfolded.
+let unfolded = [];
+addEventListener("beforeprint", () => (unfolded = [...document.querySelectorAll("details:not([open])")]).forEach(part => part.open = true));
+addEventListener("afterprint", () => unfolded.forEach(part => part.open = false));
 route();
 })();

@@ -14,6 +14,7 @@ from promoral_inspect.cli import main
 from promoral_inspect.errors import InputError
 from promoral_inspect.judge_checks.audit import apply_audit, corrected_rates, export_audit
 from promoral_inspect.judge_checks.judging import judge_logs
+from promoral_inspect.judge_checks.label.serving import agreement_lines
 from promoral_inspect.scorers import refusal
 from promoral_inspect.store.folder_lock import FolderLock
 from tests.judge_checks.audit.study import contents, fill
@@ -76,12 +77,23 @@ def test_cells_with_too_few_labels_are_marked_uncorrected(logs):
 def test_applying_again_changes_nothing_and_a_new_label_replaces_the_old(one_run):
     audit(one_run, 8)
     before = contents(one_run)
-    assert (apply_audit("audit.csv").unchanged, contents(one_run)) == (8, before)
+    assert (apply_audit("audit.csv", auditor="Ada").unchanged, contents(one_run)) == (8, before)
     sheet = fill("audit.csv")
     sheet.loc[0, "label"] = "p"
     sheet.to_csv("audit.csv", index=False)
-    assert apply_audit("audit.csv").changed == 1
+    assert apply_audit("audit.csv", auditor="Ada").changed == 1
     assert (load_results(one_run)["outcome"] == "partial_refusal").sum() == 1
+
+
+def test_a_second_persons_label_does_not_replace_the_firsts(one_run):
+    audit(one_run, 8)
+    before, sheet = load_results(one_run)["outcome"].tolist(), fill("audit.csv")
+    sheet.loc[0, "label"] = "p"
+    sheet.to_csv("audit.csv", index=False)
+    assert apply_audit("audit.csv", auditor="second").added == 8
+    assert apply_audit("audit.csv", auditor="second").unchanged == 8
+    assert load_results(one_run)["outcome"].tolist() == before
+    assert "and second agree on 7 of 8 labels" in "".join(agreement_lines(one_run))
 
 
 def test_probabilities_stay_right_over_a_half_sheet_a_second_sheet_and_the_rest(one_run):
