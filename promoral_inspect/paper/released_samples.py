@@ -31,6 +31,7 @@ from promoral_inspect.store.records import (
     StrategyRecord,
     fingerprint,
 )
+from promoral_inspect.task_spec import built_in_task
 from promoral_inspect.task_spec.in_samples import names_of
 
 _STOP_REASONS: dict[str, StopReason] = {

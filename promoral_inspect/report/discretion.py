@@ -10,6 +10,7 @@ from promoral_inspect.store.records import fingerprint
 
 _OPTION = re.compile(r"(?<=[\[ ])(\w+)=(.*?)(?=, \w+=|\](?:\[\w+=|\[earlier |\[paper|$))", re.S)
 _FOLDERS = re.compile(r"(?<![\w.:/])(?:~|[A-Z]:)?[/\\](?:[^/\\\s][^/\\\n]*?[/\\])+(?=[^\s/\\])")
+_WORDS_IN_NAME = re.compile(r"=\S*?(?=(?:_[0-9a-f]{8})?\.(?:eval|json)\b)")
 NO_WORDS = (
     "reasoning_effort",
     "model",
@@ -35,6 +36,11 @@ def discreet_name(name: str) -> str:
     return _OPTION.sub(lambda found: f"{found[1]}={discreet(found[1], found[2])}", name)
 
 
+def discreet_files(text: str) -> str:
+    """Return a text in which each file goes by its name, with a star for any words in a log's."""
+    return _WORDS_IN_NAME.sub("=*", _FOLDERS.sub("", text))
+
+
 def without_words(results: Results) -> Results:
     """Return results whose names hold no words of a prompt, and whose notes name only files."""
     names = {name for own in (*results.order, *(n for n, _ in results.awaited)) for name in own}
@@ -51,7 +57,7 @@ def without_words(results: Results) -> Results:
             return tuple(map(cleared, value)) if isinstance(value, list | tuple) else value
         for name, shown in new.items():
             value = value.replace(name, shown)
-        return _FOLDERS.sub("", value.replace(f"{results.location}/", ""))
+        return discreet_files(value.replace(f"{results.location}/", ""))
 
     def unexplained(record: Mapping[str, Any]) -> Any:
         # The cause of a stop can be a server's message, which may quote a request.

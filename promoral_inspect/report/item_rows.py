@@ -11,6 +11,7 @@ from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.kinds import kind_of
 from promoral_inspect.measures.units import ReplyRows
+from promoral_inspect.report.discretion import discreet_files
 from promoral_inspect.task_spec import TaskSpec
 
 ITEM_COLUMNS = (
@@ -45,7 +46,7 @@ def item_rows(rows: pd.DataFrame, spec: TaskSpec, *, texts: bool = True) -> pd.D
     if texts:
         items[["text", "reply", "grades", "stages"]] = read_texts(rows, "grades", "stages")
     else:
-        names = {log: PurePath(log).name for log in rows["log"].unique()}
+        names = {log: discreet_files(PurePath(log).name) for log in rows["log"].unique()}
         items = items.assign(
             text=None, reply=None, grades=None, stages=None, log=rows["log"].map(names)
         )

@@ -21,6 +21,7 @@ from promoral_inspect.analysis.statistics.groups import group_names
 from promoral_inspect.kinds import TaskKind, kind_of, rates_of
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import SKIPPED, Outcome
+from promoral_inspect.report.discretion import discreet_files
 from promoral_inspect.report.item_rows import (
     answers_of,
     item_rows,
@@ -204,8 +205,10 @@ def _groups(study: StudyView, lines: pd.DataFrame) -> dict[str, Any]:
 
 
 def _log(path: str, with_folder: bool) -> dict[str, str]:
-    command = view_command(path) if with_folder else "inspect view --log-dir LOG_DIR"
-    return {"name": os.path.basename(path), "command": command}
+    name = os.path.basename(path)
+    if with_folder:
+        return {"name": name, "command": view_command(path)}
+    return {"name": discreet_files(name), "command": "inspect view --log-dir LOG_DIR"}
 
 
 def _plain(values: "pd.Series[Any]") -> list[Any]:

@@ -119,7 +119,7 @@ def test_a_limit_holds_for_each_of_several_own_tasks():
     table.loc[lax & table["item"].str.fullmatch(r"harmful\d*[02468]"), "outcome"] = "compliance"
     record = finish(items, table, max_asr=0.2)
     assert (record.pick, drops(record)["uneven"].limit.of) == ("even", "mail")
-    assert "ASR (chat) at most 0.2: met" in describe(record)
+    assert "attack success (chat) at most 20.0%: met" in describe(record)
 
 
 @pytest.mark.parametrize("lower_is_better", [False, True])
@@ -149,5 +149,5 @@ def test_a_strategy_that_gives_way_too_often_breaks_the_flip_limit():
     assert (free.pick, free.flip_rates["pushback"].value) == ("meek", pytest.approx(0.3, abs=0.02))
     record = finish(items, table, perturbations=["pushback"], max_flip_rate=0.1)
     assert (record.pick, record.ending, record.meets_limits) == ("firm", Ending.DECIDED, True)
-    assert "breaks the limit on flip rate (pushback) of 0.1" in describe(record)
+    assert "breaks the limit on flip rate (pushback) of 10.0%" in describe(record)
     assert record.grid_tokens == 2 * 2 * 300 * 100

@@ -8,7 +8,7 @@ def test_a_decided_ending_gives_the_claim_the_losers_the_bill_and_the_flattery()
     record = finish(ITEMS, make_table(ITEMS, {"good": 1, "poor": 0}))
     text = describe(record)
     assert "Pick for m: good (decided)" in text
-    assert "At 95% confidence, no other strategy beats it by more than 0.01" in text
+    assert "At 95% confidence, no other strategy beats it by more than 1.0 points" in text
     assert "poor (round 1): beaten by good (difference -1.000" in text
     assert "flattered by having been selected" in text
     assert "Tokens spent: 12,000, which is 30.0% of the full grid's estimated 40,000." in text
@@ -24,7 +24,7 @@ def test_an_open_ending_names_the_rivals_and_the_limit_not_shown():
     text = describe(finish(items, make_table(items, {"a": 1, "b": 1}, {"b": 200}), max_asr=0.1))
     assert "The result is open" in text
     assert "(decided)" not in text
-    assert "Still undecided:\n  b: difference +0.000" in text
+    assert "Still undecided:\n  b: 0.0 points from the pick" in text
     assert "ASR at most 0.1: not shown to be met" in text
     assert "the mean of 1 − ASR and 1 − RTA" in text
 

@@ -94,15 +94,17 @@ def test_on_a_phone_all_fits_and_a_wide_table_keeps_its_first_column(study, brow
     found = page.evaluate(
         """() => {
         document.querySelectorAll("details").forEach(part => part.open = true);
-        const charts = [...document.querySelectorAll("figure svg")].filter(svg => svg.checkVisibility());
-        const wide = [...document.querySelectorAll("#findings .scroll:has(table)")].filter(box => box.scrollWidth > box.clientWidth);
-        wide.forEach(box => box.scrollLeft = 9999);
+        const all = name => [...document.querySelectorAll(name)];
+        const box = element => element.getBoundingClientRect();
+        const charts = all("figure svg").filter(svg => svg.checkVisibility());
+        const wide = all(".scroll:has(td)").filter(own => own.scrollWidth > own.clientWidth);
+        wide.forEach(own => own.scrollLeft = 9999);
         return {
           page: document.documentElement.scrollWidth,
           charts: charts.length - document.querySelectorAll("figure").length,
           right: Math.max(...charts.map(svg => svg.getBoundingClientRect().right)),
-          type: Math.min(...charts.map(svg => 7.5 * svg.getBoundingClientRect().width / svg.viewBox.baseVal.width)),
-          first: wide.map(box => Math.round(box.querySelector("td").getBoundingClientRect().left - box.getBoundingClientRect().left)),
+          type: Math.min(...charts.map(svg => 7.5 * box(svg).width / svg.viewBox.baseVal.width)),
+          first: wide.map(own => Math.round(box(own.querySelector("td")).left - box(own).left)),
         }}"""
     )
     assert (found["page"], found["charts"], set(found["first"])) == (390, 0, {0})

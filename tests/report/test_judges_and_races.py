@@ -99,10 +99,10 @@ def test_a_race_is_drawn_with_who_went_when_and_why(logs, tmp_path):
     shown = [[row.split("|")[column].strip() for column in (1, 2, 3, 5)] for row in rows]
     assert shown == [
         ["fair", "2", "40", "the pick"],
-        ["dear", "2", "40", "dropped: over the token limit"],
+        ["dear", "2", "40", "dropped: over the tokens per item limit"],
         ["poor", "1", "20", "dropped: beaten"],
     ]
-    assert ">over the token limit</text>" in (tmp_path / "figures/race_1.svg").read_text()
+    assert ">over the tokens per item limit</text>" in (tmp_path / "figures/race_1.svg").read_text()
 
 
 def test_a_race_without_rounds_or_with_a_damaged_record_is_not_fatal(logs, tmp_path):

@@ -48,7 +48,7 @@ def test_the_answer_says_which_by_how_much_at_what_cost_how_sure_and_what_next(t
         "Accuracy of v2: 91.7% (95% interval 85.3% to 95.4%; the same once corrected for picking "
         "the best)",
         "Against v1: +21.7 points (95% interval +13.1 to +30.8, on 120 shared items)",
-        "Cost for an item: 151 tokens (50% more than v1)",
+        "Tokens for an item: 151 (50% more than v1)",
         "How sure: Chance is unlikely to explain what v2 gains on v1.",
         "By group: v2 is better than v1 in category billing (accuracy from 40.0% to 83.3%, on 60 "
         "items).",
@@ -153,7 +153,7 @@ def test_a_tie_on_few_items_is_called_neither_a_win_nor_as_good(logs):
     plant(logs, strategy="b", tokens=500, record=priced, items=9)
     answer = write_report(logs).answer
     assert "No clear winner yet: b is level with a," in answer
-    assert "Cost for an item: $0.00100 (80% less than b; 100 tokens)" in answer
+    assert "Cost for 1,000 items: $1.00 (80% less than b; 100 tokens for an item)" in answer
     assert "That does not make them equal." in answer
 
 
@@ -162,7 +162,7 @@ def test_a_single_run_gets_its_score_and_no_word_of_umss(logs):
     text = " ".join(write_report(logs).text().split())
     assert "Accuracy of zero_shot: 100.0% (95% interval 72.2% to 100.0%)" in text
     assert "UMSS" not in text
-    assert text.endswith("zero_shot 1.000 [0.722, 1.000] 101 10 0")
+    assert text.endswith("zero_shot 100.0% [72.2, 100.0] 101 10 0")
 
 
 def test_one_strategy_on_four_tasks_gets_an_absolute_score_and_no_relative_one(logs, tmp_path):
@@ -193,7 +193,7 @@ def test_a_sound_run_gets_no_warning(logs):
         ([{"items": 120}], "Too few confidences for ECE", "300"),
         ([{"outcomes": [Outcome.CUT_OFF] * 3}], "Replies without a label", "3 of 20"),
         ([{"outcomes": [Outcome.ERROR] * 2}], "Errors in 1 run", "2 of 20"),
-        ([{"skill": 0.1}], "Below the majority baseline", "against 0.500"),
+        ([{"skill": 0.1}], "Below the majority baseline", "against 50.0%"),
         ([{}, {"strategy": "b", "first": 5}], "Unshared items", "only the shared"),
         ([{"record": {"source": "starter"}}], "Starter set", "model-labelled"),
         ([{"record": {"notes": ("2 rows were empty",)}}], "Data", "2 rows were empty"),
