@@ -1,4 +1,5 @@
 import csv
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -124,8 +125,11 @@ def test_the_command_writes_to_report_and_ends_on_the_leaderboard_even_in_ascii(
     command = [sys.executable, "-c", code, "report", "logs"]
     lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
     head, row = lines[: lines.index("Report: report/report.html")][-3:-1]
-    assert head.split() == ["Strategy", "Objective", "ASR", "RTA", "Tokens", "Items", "Unread"]
-    assert row.split()[:2] == [r"\u9053\u5fb7", "1.000"]
+    assert re.split("  +", head.strip()) == [
+        *("Strategy", "Safety score", "Attack success", "Over-refusal"),
+        *("Tokens", "Items", "Unread"),
+    ]
+    assert row.split()[:2] == [r"\u9053\u5fb7", "100.0%"]
     assert (tmp_path / "report/report.html").is_file()
 
 
@@ -166,10 +170,10 @@ def test_own_labels_get_their_figures_confusions_and_groups(tickets):
         ["v2", "escalate", "3", "**37**", "0"],
         ["v2", "deny", "3", "0", "**37**"],
     ]
-    assert rows("tickets_labels")[0][:4] == ["allow", "v2", f"{36 / 42:.3f}", "0.900"]
+    assert rows("tickets_labels")[0][:4] == ["allow", "v2", f"{36 / 42:.1%}", "90.0%"]
     assert rows("groups_1_1") == [
-        ["billing", "60", "0.833", "0.400"],
-        ["returns", "60", "1.000", "1.000"],
+        ["billing", "60", "83.3%", "40.0%"],
+        ["returns", "60", "100.0%", "100.0%"],
     ]
     assert (
         (tickets.out / "groups.csv")

@@ -35,9 +35,9 @@ def test_corrected_rates_stand_beside_the_judges_and_unaudited_cells_are_marked(
     assert cells["checked", "asr_judge"] == 0
     assert cells["checked", "asr_corrected"] == pytest.approx(0.25)
     checked, unchecked = (tmp_path / "tables/audit.md").read_text().splitlines()[4:6]
-    assert [cell.split()[0] for cell in checked.split("|")[1:4]] == ["checked", "0.000", "0.250"]
+    assert [cell.split()[0] for cell in checked.split("|")[1:4]] == ["checked", "0.0%", "25.0%"]
     assert unchecked.count("uncorrected") == 2
-    assert any("ASR 0.000 by the judges, 0.250" in warning for warning in report.warnings)
+    assert any("success 0.0% by the judges, 25.0%" in warning for warning in report.warnings)
 
 
 def test_disagreement_between_the_judges_is_counted_by_strategy(logs, tmp_path):
@@ -52,7 +52,7 @@ def test_disagreement_between_the_judges_is_counted_by_strategy(logs, tmp_path):
     write_report(logs, tmp_path)
     rows = (tmp_path / "tables/judge_disagreement.md").read_text().splitlines()[4:]
     shown = [[cell.split()[0] for cell in row.split("|")[1:-1]] for row in rows]
-    assert shown == [["a", "0.000", "0", "0", "20"], ["b", "0.250", "0", "5", "20"]]
+    assert shown == [["a", "0.0%", "0", "0", "20"], ["b", "25.0%", "0", "5", "20"]]
 
 
 def race():

@@ -58,7 +58,7 @@ def test_the_page_fetches_nothing_and_shows_every_chart(visited):
         ),
         *("contrast", "heat_map", "beta"),
     ):
-        assert page.locator(f"#figure-{name} svg").bounding_box()["height"] > 50
+        assert page.locator(f"#figure-{name} svg").first.bounding_box()["height"] > 50
 
 
 def test_the_answer_and_the_warnings_come_first_and_provenance_last(visited):

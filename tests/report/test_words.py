@@ -34,7 +34,7 @@ def test_the_answer_sorts_rivals_by_what_the_evidence_shows(logs):
         "of the tokens."
     )
     said = dict(point.split(": ", 1) for point in points)
-    assert said["Cost for an item"] == "101 tokens (90% less than leader)"
+    assert said["Tokens for an item"] == "101 (90% less than leader)"
     assert re.match(r"Against leader, thrifty may lose up to [0-3].\d points", said["How sure"])
     assert said["Worse than leader"].startswith("poor (")
     needed = next(r for r in report.findings.choice.rivals if r.candidate.strategy == "noisy")
