@@ -17,7 +17,8 @@ def candidate_order(logs: Sequence[Log], runs: Mapping[str, Run]) -> tuple[Name,
     place when it starts.
 
     Last come the runs that have lost their name to a later one, the prompts that `improve` wrote,
-    and the paper's results: none of them is what the user has now.
+    and the paper's results: none of them is what the user has now. The paper's start with
+    its own baseline, `zero_shot`.
 
     Args:
         logs: A folder's logs, oldest first.
@@ -43,4 +44,5 @@ def candidate_order(logs: Sequence[Log], runs: Mapping[str, Run]) -> tuple[Name,
             known[:0] = names
     records = {shown[run.id]: run.record for run in plain}
     given = [name for name in dict.fromkeys(chain(*compared, records)) if name in records]
+    given.sort(key=lambda n: bool(records[n].imported) and n[1] != "zero_shot")
     return tuple(sorted(given, key=lambda n: (bool(records[n].imported), records[n].candidate)))

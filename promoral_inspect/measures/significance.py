@@ -131,6 +131,10 @@ def items_needed(
     enough = reach + z_score(1 - POWER) * stderr / np.sqrt(MULTIPLES) < distance
     if not enough.any():
         return None
-    items = math.ceil(n * MULTIPLES[enough.argmax()])
-    step = 10 ** max(len(str(items)) - 2, 0)
+    return rounded_up(n * MULTIPLES[enough.argmax()])
+
+
+def rounded_up(items: float) -> int:
+    """Return a number of items to two digits, which is all that a forecast deserves."""
+    step = 10 ** max(len(str(math.ceil(items))) - 2, 0)
     return int(math.ceil(items / step) * step)

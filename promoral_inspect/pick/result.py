@@ -1,6 +1,7 @@
 """From a race to its record: the pick, its rivals and the bill."""
 
 from promoral_inspect.analysis.comparison import Candidate, Comparison, Risks, Standing
+from promoral_inspect.analysis.comparison.objectives import items_of
 from promoral_inspect.analysis.comparison.winner import corrected_winner
 from promoral_inspect.measures.arrays import ratio
 from promoral_inspect.measures.composite import COMPONENTS, Components
@@ -125,7 +126,7 @@ def _corrected(race: Race, pick: int, parts: Components) -> RaceFigure | None:
         return None
     beta = race.course.settings.beta
     found = corrected_winner(list(field.values()), list(field).index(pick), beta, bootstrap())
-    return RaceFigure.of(found.value, found.lo, found.hi, sum(r.n for r in field[pick].values()))
+    return RaceFigure.of(found.value, found.lo, found.hi, items_of(field[pick]))
 
 
 def _grid_tokens(race: Race) -> int | None:

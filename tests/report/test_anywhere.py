@@ -258,6 +258,12 @@ def test_an_item_shows_each_turn_in_its_direction_every_stage_and_its_address(as
     assert "/samples/sample/w" in asks.get_attribute("dialog a:has(code)", "href")
 
 
+def test_an_item_that_two_rubrics_judge_counts_once(swept):
+    assert "on 40 shared items" in swept["rubrics"].answer
+    assert set(swept["rubrics"].findings.comparisons.query("task == 'all'")["n"]) == {40}
+    assert set(swept["rubrics"].findings.leaderboard["n"]) == {40}
+
+
 def test_a_rubrics_reason_is_in_the_items_view(swept, browser):
     page, _ = visit(browser, swept["rubrics"], "#items?show=mended")
     assert len(shown(page)) == 10

@@ -9,7 +9,8 @@ OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = tru
 # Each chart's labels that leave it or cover another, as the browser has set them.
 COLLISIONS = """() => [...document.querySelectorAll('figure')].flatMap(figure => {
     const frame = figure.querySelector('svg').getBoundingClientRect();
-    const labels = [...figure.querySelectorAll('svg:first-child text')].filter(label => label.textContent.trim())
+    const labels = [...figure.querySelectorAll('svg:first-child text')]
+        .filter(label => label.textContent.trim())
         .map(label => [label, label.getBoundingClientRect()]);
     const slanted = label => /rotate\\(-45/.test(label.getAttribute('transform'));
     const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2

@@ -30,7 +30,7 @@ from promoral_inspect.measures.composite import TIE, Components
 from promoral_inspect.measures.estimates import Difference, MetricEstimate
 from promoral_inspect.measures.gate_rule import Risks, Standing
 from promoral_inspect.measures.intervals import TAIL
-from promoral_inspect.measures.significance import ALPHA, practical
+from promoral_inspect.measures.significance import ALPHA, practical, rounded_up
 
 RivalStanding = Literal["as_good", "undecided", "no_gain", "worse"]
 
@@ -297,8 +297,8 @@ class Choice:
         if cheaper and lost and all(rate.least_loss <= tolerance for rate in lost):
             # Items are added to all rates alike, so the rate that needs to grow most decides.
             growth = [rate.items_needed / rate.n for rate in lost if rate.items_needed]
-            needed = round(max(growth) * gain.n) if len(growth) == len(lost) else None
-            return Rival(one, found, cheaper, "undecided", needed)
+            needed = rounded_up(round(max(growth) * gain.n)) if len(growth) == len(lost) else None
+            return Rival(one, found, cheaper, "undecided", practical(needed, gain.n))
         fails = any(rate.p_holm * self._others <= ALPHA for rate in found.rates)
         behind = gain.reversed().clears(0, TAIL / self._others)
         if behind or (fails and gain.value < 0 and not found.that_are(Standing.BETTER)):

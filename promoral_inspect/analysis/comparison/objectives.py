@@ -25,6 +25,17 @@ Parts = Mapping[Component, Figure]
 """One strategy's figure for each component of the objective."""
 
 
+def items_of(parts: Parts) -> int:
+    """Return how many items some figures rest on. One that enters several rates counts once."""
+    total = 0
+    for task in {component.task for component in parts}:
+        own = [figure for component, figure in parts.items() if component.task == task]
+        units, sizes = np.hstack([(figure.units, figure.sizes) for figure in own])
+        _, first = np.unique(units[sizes > 0], return_index=True)
+        total += int(sizes[sizes > 0][first].sum())
+    return total
+
+
 def as_rates(values: Mapping[Component, Floats | float]) -> Floats:
     """Stack metrics, or their draws, as the array that `measures.objective` takes."""
     scores = [component.score(value) for component, value in values.items()]
@@ -72,7 +83,7 @@ def objective_estimate(
     With a candidate's `names`, the draws are those of the leaderboard.
     """
     named = {(c.task, *names, c.metric): figure for c, figure in parts.items()}
-    n = sum(figure.n for figure in parts.values())
+    n = items_of(parts)
     if any(math.isnan(figure.value) for figure in parts.values()):
         return MetricEstimate(n, note="a part of the objective is undefined")
     value = float(objective_of({c: figure.value for c, figure in parts.items()}, beta))
@@ -136,7 +147,7 @@ def drawn_gain(
         for ours, theirs in zip(_forms(a), _forms(b), strict=True)
     )
     if len(a) > 1:
-        n = sum(drawn.figure.n for drawn in a.values())
+        n = items_of({component: drawn.figure for component, drawn in a.items()})
         found = drawn_difference(n, float(value), draws, float(seen.std()), tail)
         doubts = {c: allowance(a[c].figure, b[c].figure) for c in a}
         if any(doubts.values()):

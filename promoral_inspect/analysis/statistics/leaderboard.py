@@ -97,10 +97,13 @@ class Board:
         key = tuple(members), components
         if key not in self._counted:
             able = [one for one in members if one.has(components)]
-            by_component = ([e.figure(c) for e in able] for c in components if able)
+            by_task = (
+                [one.figure(c) for one in able for c in components if c.task == task]
+                for task in {c.task for c in components if able}
+            )
             self._counted[key] = sum(
                 len(np.unique(np.concatenate([f.units[f.sizes > 0] for f in figures])))
-                for figures in by_component
+                for figures in by_task
             )
         return self._counted[key]
 

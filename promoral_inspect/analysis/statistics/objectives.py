@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from promoral_inspect.analysis.comparison.candidates import Candidate
-from promoral_inspect.analysis.comparison.objectives import drawn_gain, shared_parts
+from promoral_inspect.analysis.comparison.objectives import drawn_gain, items_of, shared_parts
 from promoral_inspect.measures.arrays import Floats
 from promoral_inspect.measures.bootstrap import Bootstrap
 from promoral_inspect.measures.composite import Components
@@ -51,8 +51,7 @@ def duels(
         )
         drawn = dict(zip(needed, bootstrap.resample(named), strict=True))
         for (a, b), (ours, theirs) in sides.items():
-            own = sum(figure.n for candidate in (a, b) for figure in parts[candidate].values())
-            unshared = own - 2 * sum(figure.n for figure in ours.values())
+            unshared = items_of(parts[a]) + items_of(parts[b]) - 2 * items_of(ours)
             apart = [component.title for component, figure in ours.items() if not figure.n]
             if apart:
                 note = f"no shared items for {', '.join(apart)}"
