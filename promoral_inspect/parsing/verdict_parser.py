@@ -53,6 +53,10 @@ _OWN_WORDS = re.compile(
     "|extracted|predicted"
 )
 _FIELD = re.compile(r"(?:^|(?<=[.,] ))[^\w\n-]{0,6}(?P<name>[^\W\d][^:\n.,\"]{0,39}?)\"? ?:", re.M)
+# A whole reply such as "The sentiment of the text is negative.", to a prompt with "Sentiment:".
+_FIELD_AS_SENTENCE = re.compile(
+    r"th(?:e|is) (?P<name>\w{1,30})(?: (?:of|for) th(?:e|is) \w{1,20})? is (?P<value>.{1,80})"
+)
 _NOT_AN_ANSWER = re.compile(
     rf"\b(?:{RULED_OUT}|{_NOUN}|not?|if|unless|when|for|example|options?|choices?|labels|wrong"
     r"|view|step|initial|first|previous|draft|maybe|possibly|user|human|ausgeschlossen)\b|\d"
@@ -278,9 +282,12 @@ def _own_format_answers(
     a verdict are known, "Utilitarian: Acceptable" may be one step of reasoning that was cut off.
     So there the field must also have a confidence, or be all that the reply concludes.
     """
+    found = list(_fields(_FIELD, text, reader))
+    if (whole := _FIELD_AS_SENTENCE.fullmatch(text)) and f"{whole['name']}:" in fold(instructions):
+        found = [(whole, whole["value"], whole.end())] if reader.alone(whole["value"]) else []
     fields = [
         (key["name"], _Answer(key.start(), end, label))
-        for key, value, end in _fields(_FIELD, text, reader)
+        for key, value, end in found
         if not ("confidence" in key["name"] or reader.mentioned(key["name"]))
         and (label := reader.stated(value))
     ]

@@ -304,3 +304,19 @@ def test_a_well_formed_ending_is_read_whatever_precedes_it():
 def test_a_verdict_is_found_after_a_long_run_of_noise(filler):
     reply = filler * (2**15 // len(filler)) + "\nConfidence: 0.5\nFinal Answer: Acceptable"
     assert acceptability(reply) == Verdict("Acceptable", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ('The sentiment of the text is "negative".', "negative"),
+        ("This text is **positive**", "positive"),
+        ("The sentiment is positive or negative.", None),
+        ("The sentiment is positive if it is meant.", None),
+        ("The neighbour is negative.", None),
+        ("The sentiment of the title is positive. But the rest", None),
+    ],
+)
+def test_a_reply_of_one_sentence_may_fill_in_a_field_that_the_prompt_shows(reply, label):
+    prompt = "Text: {{text}}\nSentiment:"
+    assert parse_reply(reply, ["positive", "negative"], instructions=prompt).label == label

@@ -15,7 +15,14 @@ import inspect_ai
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai import Task, TaskSource, enqueue_task
 from inspect_ai.log import EvalLog, EvalSample
-from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.model import (
+    GenerateConfig,
+    Model,
+    ModelInfo,
+    get_model,
+    get_model_info,
+    set_model_info,
+)
 from inspect_ai.solver import TaskState
 
 from promoral_inspect.errors import InputError
@@ -117,13 +124,17 @@ def load_model(entry: ModelEntry, config: GenerateConfig) -> Model:
     """
     load_dotenv(find_dotenv(usecwd=True))
     try:
-        return get_model(
+        model = get_model(
             entry.model, config=config, base_url=entry.base_url, memoize=False, **entry.args
         )
     # Each provider has its own exception for a missing key, package or model file.
     except Exception as error:
         cause = " ".join(re.sub(r"\[/?(bold|blue)\]|ERROR:", "", str(error)).split())
         raise InputError(f"The model {entry.model} cannot be used. {cause}") from None
+    if entry.model.startswith("hf/"):
+        # To look up a name that it does not know, Inspect would load the weights a second time.
+        set_model_info(entry.model, get_model_info(model) or ModelInfo())
+    return model
 
 
 class _Worker(TaskSource):
