@@ -1,6 +1,7 @@
 """The manual's commands and examples run as printed, against the loopback server.
 
 A block after `<!-- not run: why -->` is skipped, and one after `<!-- file: NAME -->` is saved.
+One after `<!-- output -->` is what the commands above it print, with "…" for what is left out.
 """
 
 import importlib
@@ -14,10 +15,11 @@ import sys
 import pytest
 
 from promoral_inspect.cli import main
+from tests import manual_model
 from tests.commands import BIN, MODEL, ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("datasets/*.md")])
-BLOCK = re.compile(r"^(?:<!-- (not run|file): ([^\n]+) -->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("datasets/*.md")])
+BLOCK = re.compile(r"^(?:<!-- (not run|file|output):? ([^\n]*?) ?-->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
 PROGRAMS = {"bash": ["bash", "-euc"], "python": [sys.executable, "-c"]}
 
 
@@ -47,15 +49,22 @@ def commands_of(code):
     )
 
 
-@pytest.mark.parametrize("page", list(filter(runs_code, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, server, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", list(filter(runs_code, PAGES)), ids=lambda page: "/".join(page.parts[-2:]) if page.parent != ROOT else page.name)
+def test_the_examples_run(page, server, tmp_path, monkeypatch, capsys):
     """The README's run in a shell. To save seconds of imports, most others run in this process."""
-    for folder in ("datasets", "tasks"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
+    if page.parent.name == "guides":
+        server.answer = manual_model.answer
+    else:
+        for folder in ("datasets", "tasks"):
+            shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     for mark, name, kind, code in BLOCK.findall(text_of(page)):
         if mark == "file":
             (tmp_path / name).write_text(code, encoding="utf-8")
+        elif mark == "output":
+            parts = (re.escape(" ".join(part.split())) for part in code.split("…"))
+            printed = " ".join(capsys.readouterr().out.split())
+            assert re.search(".*".join(parts), printed), printed
         elif mark or kind not in PROGRAMS:
             continue
         elif kind == "python" and "inspect_ai" not in code:
@@ -63,7 +72,7 @@ def test_the_examples_run(page, server, tmp_path, monkeypatch):
         elif kind == "bash" and page != ROOT / "README.md" and (commands := commands_of(code)):
             assert [main(words) for words in commands] == [0] * len(commands), code
         else:
-            succeed([*PROGRAMS[kind], code], tmp_path)
+            print(succeed([*PROGRAMS[kind], code], tmp_path))
     # Inspect exits with 0 even when an eval fails.
     from inspect_ai.log import read_eval_log
 

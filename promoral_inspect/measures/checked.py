@@ -1,6 +1,6 @@
 """What a person's labels on some of a comparison's items show, and which item to label next.
 
-`docs/statistics.md` gives both methods. Each may be looked at again and again as labels come in.
+`docs/labelling.md` gives both methods. Each may be looked at again and again as labels come in.
 """
 
 import math

@@ -71,11 +71,13 @@ def to_label(rates: Sequence[RateFinding]) -> str:
     first, labels = waiting[0], sum(rate.labels_needed or 0 for rate in waiting)
     sides = [first.against, (first.model, first.strategy)]
     old, new = (quote(":".join(side[first.model == first.against[0] :])) for side in sides)
-    why = "the judge's doubt leaves it open, and not the number of items: about"
-    if first.test == "people":
-        why = f"it needs more labels: {'at most' if math.isnan(first.baseline) else 'about'}"
     command = f"promoral label LOG_DIR --baseline {old} --candidate {new}"
-    return f"{why} {counted(labels, 'label')} should decide, with {command}"
+    if math.isnan(first.baseline):
+        return f"it needs labels: give up to {labels:,}, where the answers differ, with {command}"
+    why = "the judge's doubt leaves it open, and not the number of items"
+    if first.test == "people":
+        why = "it needs more labels"
+    return f"{why}: about {counted(labels, 'label')} should decide, with {command}"
 
 
 def from_to(rate: RateFinding) -> str:

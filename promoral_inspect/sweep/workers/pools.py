@@ -102,7 +102,7 @@ class DaskPool:
             import distributed
         except ImportError:
             raise InputError(
-                '--scheduler needs Dask. In the project\'s folder, run: pip install ".[dask]"'
+                "--scheduler needs Dask. Run: pip install dask distributed"
             ) from None
         self._dask: Any = distributed
         self._most = workers
