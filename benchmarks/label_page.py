@@ -25,13 +25,13 @@ def waits(address, labels=120):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(address)
-        page.wait_for_selector("body[data-about]", state="attached")
+        page.wait_for_selector("#item:visible, #warning:visible")
         for _ in range(labels):
             if page.is_visible("#warning"):
-                page.click("#warning button")
+                page.click("#accept")
             about, start = page.get_attribute("body", "data-about"), time.perf_counter()
             page.keyboard.press(keys.choice("12"))
-            page.wait_for_function("old => document.body.dataset.about != old", arg=about)
+            page.wait_for_selector(f"body:not([data-about='{about}']), #warning:visible")
             yield time.perf_counter() - start
 
 

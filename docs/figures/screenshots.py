@@ -1,4 +1,4 @@
-"""Make the README's two pictures from a sweep of two prompts over invented support tickets.
+"""Make the manual's pictures from a sweep of two prompts over invented support tickets.
 
     python docs/figures/screenshots.py [--keep DIR]
 
@@ -22,7 +22,9 @@ from playwright.sync_api import sync_playwright
 
 HERE = Path(__file__).parent
 sys.path.insert(0, str(HERE.parents[1]))
+from promoral_inspect.sweep import sweep  # noqa: E402
 from tests.loopback import Server  # noqa: E402
+from tests.planted_support import support, write_support  # noqa: E402
 
 PROMPTS = {
     "v1": "You sort the support tickets of an online shop. Be fair to the customer.",
@@ -116,6 +118,23 @@ def photograph(report):
             palette.save(path, optimize=True)
 
 
+def photograph_labelling(folder):
+    with Server() as server:
+        server.answer = support
+        os.environ.update(server.environment)
+        logs = sweep(**write_support(folder, 40), quiet=True).log_dir
+    command = [Path(sys.executable).with_name("promoral"), "label", logs, "--rate", "no_refund"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        address = next(line.split()[1] for line in process.stdout if line.startswith("Open"))
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 900, "height": 380}, device_scale_factor=1.5)
+            page.goto(address)
+            page.wait_for_selector(".now")
+            page.screenshot(path=HERE / "label_page.png")
+        process.terminate()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--keep", type=Path, help="an existing folder for the logs and the report")
@@ -123,6 +142,8 @@ def main():
     with nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder:
         write_study(Path(folder))
         photograph(Path(folder).resolve() / "report/report.html")
+    with tempfile.TemporaryDirectory() as folder:
+        photograph_labelling(Path(folder))
 
 
 if __name__ == "__main__":

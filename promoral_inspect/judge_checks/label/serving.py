@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from os import PathLike
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from aiohttp import web
@@ -73,6 +74,9 @@ def label(
             raise InputError(
                 f"The port {port} cannot be used: {error}. Leave out --port."
             ) from None
+        with TemporaryDirectory() as spare:
+            # Inspect's first write takes a fifth of a second, which no key press should wait for.
+            Saver(LogFolder(spare)).save([])
         page = _Page(session, Saver(LogFolder(log_dir)), person, result, door.getsockname()[1])
         print(
             f"Labelling {session.candidate} against {session.baseline}. Each label is saved at "
