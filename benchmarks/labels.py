@@ -126,7 +126,8 @@ def without_labels(logs):
             if labels := next((n for n, c in steps if c.difference().p <= 0.05), None):
                 needed.append([labels, np.flatnonzero(right[0] != right[1])[labels - 1] + 1])
     print(
-        f"{len(needed)} decided, in ten orders of each pair; median labels, and random items:", np.median(needed, axis=0)
+        f"{len(needed)} decided, in ten orders of each pair; median labels, and random items:",
+        np.median(needed, axis=0),
     )
     wins = RANDOM.integers(2, size=(300, 300)).astype(float)
     ends = (labelling([1 - own, own], 2 * own - 1, Disagreements) for own in wins)

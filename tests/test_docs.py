@@ -19,7 +19,9 @@ from tests import manual_model
 from tests.commands import BIN, MODEL, ROOT
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("datasets/*.md")])
-BLOCK = re.compile(r"^(?:<!-- (not run|file|output):? ([^\n]*?) ?-->\n)?```(\w+)\n(.*?)^```$", re.M | re.S)
+BLOCK = re.compile(
+    r"^(?:<!-- (not run|file|output):? ([^\n]*?) ?-->\n)?```(\w+)\n(.*?)^```$", re.M | re.S
+)
 PROGRAMS = {"bash": ["bash", "-euc"], "python": [sys.executable, "-c"]}
 
 
@@ -49,7 +51,11 @@ def commands_of(code):
     )
 
 
-@pytest.mark.parametrize("page", list(filter(runs_code, PAGES)), ids=lambda page: "/".join(page.parts[-2:]) if page.parent != ROOT else page.name)
+@pytest.mark.parametrize(
+    "page",
+    list(filter(runs_code, PAGES)),
+    ids=lambda page: "/".join(page.parts[-2:]) if page.parent != ROOT else page.name,
+)
 def test_the_examples_run(page, server, tmp_path, monkeypatch, capsys):
     """The README's run in a shell. To save seconds of imports, most others run in this process."""
     if page.parent.name == "guides":
@@ -67,6 +73,10 @@ def test_the_examples_run(page, server, tmp_path, monkeypatch, capsys):
             assert re.search(".*".join(parts), printed), printed
         elif mark or kind not in PROGRAMS:
             continue
+        elif "inspect_evals/" in code:
+            # The other tests hide that package's entry point.
+            monkeypatch.delenv("PYTHONPATH")
+            print(succeed([*PROGRAMS[kind], code], tmp_path))
         elif kind == "python" and "inspect_ai" not in code:
             exec(code, {"__name__": "__main__"})
         elif kind == "bash" and page != ROOT / "README.md" and (commands := commands_of(code)):

@@ -101,9 +101,7 @@ class DaskPool:
         try:
             import distributed
         except ImportError:
-            raise InputError(
-                "--scheduler needs Dask. Run: pip install dask distributed"
-            ) from None
+            raise InputError("--scheduler needs Dask. Run: pip install dask distributed") from None
         self._dask: Any = distributed
         self._most = workers
         try:
