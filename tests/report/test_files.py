@@ -121,7 +121,10 @@ def test_without_a_folder_nothing_is_written(logs, tmp_path, monkeypatch):
 
 def test_the_command_writes_to_report_and_ends_on_the_leaderboard_even_in_ascii(logs, tmp_path):
     plant(logs, "wildjailbreak", "道德", skill=1)
-    code = "import sys; from promoral_inspect.cli import main; sys.stdout.reconfigure(encoding='ascii'); sys.exit(main())"
+    code = (
+        "import sys; from promoral_inspect.cli import main; "
+        "sys.stdout.reconfigure(encoding='ascii'); sys.exit(main())"
+    )
     command = [sys.executable, "-c", code, "report", "logs"]
     lines = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
     head, row = lines[: lines.index("Report: report/report.html")][-3:-1]
