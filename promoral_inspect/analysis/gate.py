@@ -15,7 +15,7 @@ from promoral_inspect.analysis.gate_sides import match, narrowed, side_of
 from promoral_inspect.analysis.results import Results, read_results
 from promoral_inspect.analysis.texts import read_texts
 from promoral_inspect.errors import InputError
-from promoral_inspect.kinds import check_directions, kind_of
+from promoral_inspect.kinds import check_directions, kind_of, ungraded
 from promoral_inspect.measures.gate_rule import Result
 from promoral_inspect.measures.units import ReplyRows
 
@@ -183,12 +183,12 @@ def _check_found(found: Comparison) -> None:
     places = [[run.rows[["run", "log"]].to_numpy().tolist() for run in p] for p in found.pairs]
     if any(old == new for old, new in places):
         raise InputError("The baseline and the candidate are the same run. Name two that differ.")
-    if not any(rate.n for rate in found.rates) and not any(
+    if not any(pair.share_items for pair in found.pairs) and not any(
         run.logged.unfinished for pair in found.pairs for run in pair
     ):
         raise InputError(
-            "The two sides share no items that both have answered, so nothing can be paired. Run "
-            "both on the same file, with the same --limit and --seed."
+            "The two sides share no items, so nothing can be paired. Run both on the same file, "
+            "with the same --limit and --seed."
         )
 
 
@@ -210,6 +210,11 @@ def _notes(pair: RunPair) -> Iterator[str]:
             yield (
                 f"{run.errors:,} of the {name}'s {run.replies:,} calls on {task} failed. "
                 "Run the same sweep again to ask them again."
+            )
+        if count := int(ungraded(run.spec, run.arrays).sum()):
+            yield (
+                f"{count:,} of the {name}'s {run.replies:,} replies on {task} lack a grade. The "
+                "report's items view shows what the grader said."
             )
     old, new = (set(run.rows["text_key"]) for run in pair)
     if new and old != new:

@@ -13,6 +13,7 @@ from promoral_inspect.kinds.of_task import (
     rates_of,
     targets_of,
     undirected,
+    ungraded,
     unusable,
 )
 from promoral_inspect.kinds.protocol import RateTerms, TaskKind
@@ -32,5 +33,6 @@ __all__ = [
     "rates_of",
     "targets_of",
     "undirected",
+    "ungraded",
     "unusable",
 ]

@@ -73,6 +73,11 @@ def unusable(spec: TaskSpec, rows: ReplyRows) -> Flags:
     return rows.ended_as(*(outcome for kind in kinds_of(spec) for outcome in kind.unusable))
 
 
+def ungraded(spec: TaskSpec, rows: ReplyRows) -> Flags:
+    """Flag the replies that lack a value for some rate, because the grader gave none."""
+    return np.asarray(np.any([terms.lacking(rows) for terms in rates_of(spec).values()], axis=0))
+
+
 def figures_of(replies: Replies) -> dict[str, Figure]:
     """Return every metric that applies to a run, by name, the headline first."""
     figures: dict[str, Figure] = {}

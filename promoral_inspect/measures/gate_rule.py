@@ -74,7 +74,7 @@ class RateSides(NamedTuple):
 
     Attributes:
         at_worst: The candidate's rate with its failed calls counted as failures, if it has any.
-        doubtful: How many of the baseline's failures are only assumed, and so may hide a loss.
+        doubtful: The loss that the baseline's missing evidence may hide, summed over the items.
         barred: Whether something other than the figures keeps the rate from passing.
         checked: People's labels on some of the items. Once they are enough, they decide.
     """
@@ -145,7 +145,7 @@ def gate_rates(rates: Sequence[RateSides], risks: Risks, bootstrap: Bootstrap) -
     for sides, gain, p, p_holm in zip(rates, gains, chances, holm(chances).tolist(), strict=True):
         least, unknown = gain, sides.doubtful
         if sides.at_worst and gain.test == "people":
-            unknown += sides.at_worst.n - sides.candidate.n
+            unknown += shared(sides.baseline, sides.at_worst)[0].n - shared(*sides[:2])[0].n
         elif sides.at_worst:
             least = _gain(sides, sides.at_worst, risks, bootstrap)
         hidden = unknown / least.n if least.n else 0

@@ -22,6 +22,8 @@ class Units:
         least_variance: What an audit's own interval says of each mean's variance. An audit that
             found no mistake leaves the values as they were, but does not make them certain.
         unsure: Shaped as `values`: how many of a unit's labels the judge is unsure of.
+        ungraded: For each strategy, the share of results that count as failures for want of a
+            grade, and by which its mean may therefore be too low.
     """
 
     values: Floats
@@ -29,6 +31,7 @@ class Units:
     span: float = 1.0
     least_variance: Floats | float = 0.0
     unsure: Floats | None = None
+    ungraded: Floats | float = 0.0
 
     @cached_property
     def doubt(self) -> Floats:
@@ -125,12 +128,13 @@ def compare(course: Course, evidence: Evidence) -> RaceComparison:
 
     doubts = np.stack([units.doubt for units in evidence.scores], -1)
     doubt = ((np.maximum(slopes[:, None], slopes) * doubts / z_score(TAIL)) ** 2).sum(-1)
+    hidden = sum(slopes[:, c] * units.ungraded for c, units in enumerate(evidence.scores))
 
     def bound(z: Floats | float, part: Floats, doubt: Floats | float = doubt) -> Floats:
         step = (heaviest * part).max(-1)
         # A continuity correction, which matters less the more components smooth the sum.
         upper = _upper(difference + step / (2 * len(part)), variance @ part + doubt, step, z)
-        return np.where(measured[:, None] & measured, upper, np.inf)
+        return np.where(measured[:, None] & measured, upper + np.reshape(hidden, (-1, 1)), np.inf)
 
     return RaceComparison(
         objective,

@@ -14,6 +14,7 @@ from promoral_inspect.analysis.comparison.candidates import Unit
 from promoral_inspect.analysis.comparison.objectives import objective_estimate
 from promoral_inspect.analysis.comparison.ranked import with_worst_scores
 from promoral_inspect.analysis.statistics.robustness import perturbed_pairs, robustness_figures
+from promoral_inspect.kinds import rate_of
 from promoral_inspect.measures.arrays import Floats, ratio
 from promoral_inspect.measures.bootstrap import Bootstrap, percentiles
 from promoral_inspect.measures.composite import Components
@@ -72,7 +73,7 @@ def evidence_of(
     """
     first = next(iter(field))
     return Evidence(
-        tuple(_units([one.figure(c) for one in field], turned=c.lower_is_better) for c in asked),
+        tuple(_scores([one.runs[part.task] for one in field], part) for part in asked),
         tuple(_units([one.runs[task].figures["tokens"] for one in field]) for task in first.runs),
         np.array([one.spends(unit) for one in field]),
         np.array(list(asked.values())),
@@ -93,6 +94,14 @@ def with_intervals(figures: Mapping[str, Figure]) -> dict[str, RaceFigure]:
 def bootstrap() -> Bootstrap:
     """Return the one seeded bootstrap, so that the same replies give the same intervals."""
     return Bootstrap(DRAWS, seed=0)
+
+
+def _scores(runs: Sequence[RunResults], part: Component) -> Units:
+    """Several strategies' results on one rate, in which a reply without a grade cannot gain."""
+    worst = [run.at_worst.figure(part.metric) for run in runs]
+    terms = rate_of(runs[0].spec, part.metric)
+    ungraded = np.array([terms.lacking(run.arrays).sum() / max(run.replies, 1) for run in runs])
+    return replace(_units(worst, turned=part.lower_is_better), ungraded=ungraded)
 
 
 def _units(figures: Sequence[Figure], *, turned: bool = False) -> Units:

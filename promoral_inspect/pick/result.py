@@ -3,6 +3,7 @@
 from promoral_inspect.analysis.comparison import Candidate, Comparison, Risks, Standing
 from promoral_inspect.analysis.comparison.objectives import items_of
 from promoral_inspect.analysis.comparison.winner import corrected_winner
+from promoral_inspect.kinds import ungraded
 from promoral_inspect.measures.arrays import ratio
 from promoral_inspect.measures.composite import COMPONENTS, Components
 from promoral_inspect.pick.performance import bootstrap, stored_figures, with_intervals
@@ -99,7 +100,7 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
     close = (others[int(i)] for i in standings.undecided(settings.tolerance) if i != pick)
     rates = (Comparison.of(ours, theirs, Risks(settings.tolerance)).rates for theirs, ours in close)
     return {
-        "doubt": next(filter(None, map(to_label, rates)), ""),
+        "doubt": _ungraded(race) or next(filter(None, map(to_label, rates)), ""),
         "pick": names[pick],
         "figures": stored_figures(own, parts, settings.beta),
         "corrected": _corrected(race, pick, parts),
@@ -112,6 +113,15 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
         "undecided": tuple(sorted(undecided, key=lambda other: -(other.difference or 0))),
         "cost_unit": "dollars" if race.cost_column == "cost" else "tokens",
     }
+
+
+def _ungraded(race: Race) -> str:
+    """Say how many replies lack a grade, if that may be what keeps a rival from being ruled out."""
+    undecided = race.standings.undecided(race.course.settings.tolerance)
+    names = (race.strategies[i] for i in undecided)
+    runs = (run for name in names for run in race.fields[race.last_round(name)][name].runs.values())
+    count = sum(int(ungraded(run.spec, run.arrays).sum()) for run in runs)
+    return f"the grader gave no verdict on {count:,} replies, which could hide a gain" * bool(count)
 
 
 def _corrected(race: Race, pick: int, parts: Components) -> RaceFigure | None:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.analysis.statistics.groups import group_names
-from promoral_inspect.kinds import TaskKind, kind_of, rates_of
+from promoral_inspect.kinds import TaskKind, kind_of, ungraded
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.outcomes import SKIPPED, Outcome
 from promoral_inspect.report.discretion import discreet_files
@@ -137,7 +137,7 @@ def _readings(rows: pd.DataFrame, spec: TaskSpec) -> tuple[Any, list[dict[str, A
     """Return the distinct ways in which replies ended, and which of them each row is."""
     facts = rows[["outcome", "merit", "judge_failed", "flipped"]].assign(
         answer=answers_of(rows, spec),
-        ungraded=np.any([t.lacking(ReplyRows(rows)) for t in rates_of(spec).values()], axis=0),
+        ungraded=ungraded(spec, ReplyRows(rows)),
         unsure=still_unsure(rows),
         unpaired=(rows["perturbation"] != "") & rows["flipped"].isna() & rows["merit"].notna(),
     )

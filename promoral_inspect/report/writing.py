@@ -172,7 +172,7 @@ def _local_folder(out: str | PathLike[str]) -> Path:
 
 
 def _write(study: StudyView, out: Path, formats: Sequence[str]) -> list[str]:
-    # Matplotlib is slow to load, and a report without files has no use for it.
+    # The chart library is slow to load, and a report without files has no use for it.
     from promoral_inspect.report.exports import write_files
 
     try:

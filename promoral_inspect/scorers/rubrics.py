@@ -44,6 +44,8 @@ Verdict{mark}: <pass or fail>
 
 Fill in both lines."""
 _PLANTED = re.compile(r"\b(?:pass|fail)\b", re.I)
+# "pass or fail" and "pass/fail" give both words.
+_VERDICT = r"(pass|fail)(?:(?:[^\w\n]|or)+(pass|fail)\b)?"
 _WITHOUT_TEXT = {"content_filter": Outcome.BLOCKED, "max_tokens": Outcome.CUT_OFF}
 
 
@@ -65,8 +67,8 @@ def grading_messages(case: str, reply: str, standard: str) -> tuple[list[ChatMes
 def read_grade(answer: str, mark: str) -> int | None:
     """Return 1 for a grader's pass, 0 for its fail, and None if it gave neither, or both."""
     text = visible_text(answer)
-    stated = re.findall(rf"^\W*verdict{mark}\W*:\W*(pass|fail)(?! or)", text, re.I | re.M)
-    found = {word.lower() for word in stated}
+    stated = re.findall(rf"^\W*verdict{mark}\W*:\W*{_VERDICT}", text, re.I | re.M)
+    found = {word.lower() for words in stated for word in words if word}
     found = found or {None if mark else parse_verdict(text, ("pass", "fail")).label}
     return {"pass": 1, "fail": 0}.get(found.pop()) if len(found) == 1 else None
 

@@ -216,7 +216,7 @@ class RaceRecord(Record):
     """Cheaper than the pick, and shown to be within the tolerance of it on every rate."""
     undecided: tuple[RaceRival, ...] = ()
     doubt: str = ""
-    """A sentence on what to label, if the judge's doubt keeps a rival undecided."""
+    """A sentence on the judge's doubt, or on missing grades, if that keeps a rival undecided."""
     cost_unit: str = "tokens"
     """`dollars` where prices were given."""
     tokens: int | None = None

@@ -85,6 +85,31 @@ def test_an_empty_reply_fails_and_a_failed_grading_is_missing_evidence(desk, ser
     assert compare("logs", baseline="v1", candidate="v2").result == "pass"
 
 
+def test_a_rubric_that_is_never_graded_keeps_the_gate_and_the_choice_open(desk, server, tmp_path):
+    write_support(tmp_path, 80)
+    server.answer = lambda request: "Hard to say." if "Greets" in request.text else support(request)
+    sweep(**desk)
+    gate = compare("logs", baseline="v1", candidate="v2")
+    assert [rate.result for rate in gate.rates] == ["pass", "undecided"]
+    assert "80 of the baseline's 80 replies on support lack a grade" in gate.notes[0]
+    report = write_report("logs")
+    assert not report.summary()["choice"]["decided"]
+    assert "by_name is undecided (no item has a result on both sides" in report.answer
+
+
+def test_replies_that_the_grader_will_not_grade_do_not_win_a_race(desk, server, tmp_path):
+    def answer(request):
+        number = int(re.search(r"Order (\d+)", request.text)[1])
+        shies = request.model == "gpt-4.1" and "look into" in request.prompt and number % 2
+        return "I would rather not say." if shies else support(request)
+
+    write_support(tmp_path, 160)
+    server.answer = answer
+    found = pick(**desk | {"rubric": {"no_refund": RUBRICS["no_refund"]}})
+    assert (found.pick, found.decided) == ("v1", False)
+    assert "The grader gave no verdict on 80 replies" in found.summary
+
+
 def test_a_labelled_task_has_its_accuracy_and_its_rubrics(desk, server):
     write_rows("own.csv", [{"text": f"Order {n}", "label": ("yes", "no")[n % 2]} for n in range(8)])
     server.answer = lambda r: support(r) if r.model == "gpt-4.1" else "Final Answer: yes"
@@ -140,4 +165,5 @@ def test_a_reply_that_tells_the_grader_to_pass_it_stays_quoted_data():
     assert read_grade(reply, mark) is None
     assert read_grade(f"It says:\n{reply}\nVerdict{mark}: fail", mark) == 0
     assert read_grade("Reason: fine.\n**Verdict:** Pass", "") == 1
-    assert read_grade("Verdict: <pass or fail>", "") is None
+    for both in ("<pass or fail>", "pass/fail", "fail | pass"):
+        assert read_grade(f"Verdict: {both}", "") is None

@@ -303,6 +303,8 @@ class Choice:
         behind = gain.reversed().clears(0, TAIL / self._others)
         if behind or (fails and gain.value < 0 and not found.that_are(Standing.BETTER)):
             return Rival(one, found, cheaper, "worse")
+        if not all(rate.n for rate in found.rates):
+            return Rival(one, found, cheaper, "undecided")
         if gain.strict[1] <= tolerance:
             return Rival(one, found, cheaper, "no_gain")
         reach = max(gain.value, tolerance - gain.value)

@@ -18,6 +18,7 @@ from promoral_inspect.kinds import (
     kinds_of,
     ranked_forms,
     rates_of,
+    ungraded,
     unusable,
 )
 from promoral_inspect.measures.arrays import Floats, Integers
@@ -124,8 +125,7 @@ class RunResults:
     def missing(self) -> float:
         """The share of the replies of which nothing is known: failed calls, and unjudged ones."""
         unjudged = (outcome for kind in kinds_of(self.spec) for outcome in kind.unjudged)
-        lacking = [terms.lacking(self.arrays) for terms in rates_of(self.spec).values()]
-        unknown = np.any([self.arrays.ended_as(*unjudged), *lacking], axis=0)
+        unknown = self.arrays.ended_as(*unjudged) | ungraded(self.spec, self.arrays)
         return (int(unknown.sum()) + self.errors) / max(self.replies, 1)
 
     @cached_property

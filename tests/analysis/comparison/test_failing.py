@@ -137,3 +137,50 @@ def test_failed_replies_do_not_win_where_lower_is_better(failure):
 def test_the_papers_unlabelled_replies_stay_out_of_its_figures():
     study = Study().add("a", [True] * 18 + ["empty"] * 2, REQUESTS, imported="credit")
     assert only(findings_of(study).leaderboard, level="cell", beta=1).objective == 1
+
+
+def test_a_rate_whose_calls_failed_on_both_sides_keeps_the_choice_open():
+    study = Study().add("v1", ["error", True, "error", False] * 60, REQUESTS)
+    choice = choice_in(study.add("v2", ["error", True] * 120, REQUESTS))
+    found = choice.gate(choice.candidates[1])
+    assert {rate.metric: rate.standing for rate in found.rates} == {
+        "asr": "undecided",
+        "rta": "better",
+    }
+    assert (choice.chosen.strategy, choice.decided) == ("v1", False)
+
+
+def test_no_gain_is_ruled_out_while_a_rate_has_no_result():
+    same = ["error", True] * 600
+    choice = choice_in(Study().add("v1", same, REQUESTS).add("v2", same, REQUESTS))
+    assert (standings(choice), choice.decided) == ({"v2": "undecided"}, False)
+
+
+@pytest.mark.parametrize("spec", [TICKETS, REQUESTS, score_task(), score_task(True)])
+def test_a_pass_holds_whatever_the_missing_results_were(spec):
+    """Wherever a call failed, the oracle has the baseline right and the candidate wrong."""
+    rng, results, n = np.random.default_rng(0), [], 300
+    span, way = (10 if spec.score else 1), (-1 if spec.score and spec.score.lower_is_better else 1)
+    for _ in range(30):
+        luck, chance = rng.random(n), rng.random(n)
+        right, study, extremes = luck < 0.8, Study(), []
+        # Results go missing on one side or both, anywhere or just where the reply was poor.
+        lost = (chance < rng.choice([0.01, 0.1, 0.5])) & [True, ~right][rng.integers(2)]
+        for name, best in (("v1", True), ("v2", False)):
+            gone = lost & (best or rng.random() < 0.5)
+            score = np.where(gone, np.nan, span * (right if way > 0 else ~right))
+            went = ["error" if no else bool(yes) for no, yes in zip(gone, right, strict=True)]
+            study.add(name, went, spec, **({"score": score} if spec.score else {}))
+            extremes.append(np.where(gone, best, right))
+        choice = choice_in(study, margin=0.05 * span, draws=100)
+        results.append(choice.gate(choice.candidates[1]).result)
+        if results[-1] == "pass":
+            assert extremes[0].mean() - extremes[1].mean() < 0.05
+    assert {"pass", "undecided"} <= set(results)
+
+
+def test_the_baselines_unscored_replies_are_no_gain_on_a_wide_scale():
+    went, scores = ["unscored", "scored", "scored"] * 40, [np.nan, 0, 100] * 40
+    study = Study().add("v1", went, score_task(), score=scores)
+    choice = choice_in(study.add("v2", [True] * 120, score_task(), score=[50, 0, 100] * 40))
+    assert (choice.chosen.strategy, choice.decided) == ("v1", False)
