@@ -119,7 +119,7 @@ def agreements(
         read, rate = ReplyRows(rows), " and ".join(t.name for t in kind.rates.values())
         where = f"On {rate} in {kind.spec.title}"
         judge, person = kind.merit(read), kind.merit_by(read, read.text("person"))
-        if known := int((~np.isnan(judge)).sum()):
+        if not question.of_item and (known := int((~np.isnan(judge)).sum())):
             passes = np.isin(judge, [merit for merit, right in kind.right.items() if right])
             wrong = rows[(passes != person) & ~np.isnan(judge)]
             who = f"{where}, the {'grader' if kind.grader(read) else 'judge'} and people"

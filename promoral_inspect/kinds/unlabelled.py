@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from promoral_inspect.kinds.labels import LabelKind
-from promoral_inspect.kinds.protocol import Question
+from promoral_inspect.kinds.protocol import SKIP, Question
 from promoral_inspect.measures.arrays import Flags, Floats, Texts
 from promoral_inspect.measures.figure import Figure, rate
 from promoral_inspect.measures.replies import Replies
@@ -28,8 +28,9 @@ class UnlabelledKind(LabelKind):
     )
 
     def merit(self, rows: ReplyRows) -> Floats:
-        """Return NaN, as it is not known which verdict is right."""
-        return np.full(len(rows.every), np.nan)
+        """Return whether each verdict is right, or NaN where no person has labelled its item."""
+        labels = self.question(rows).labels(rows)
+        return np.where(np.isin(labels, ("", SKIP)), np.nan, self.merit_by(rows, labels))
 
     def question(self, rows: ReplyRows) -> Question:
         """Return the task's own question."""

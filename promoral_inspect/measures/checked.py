@@ -134,7 +134,8 @@ class Disagreements(Checked):
     @property
     def basis(self) -> str:
         """A clause on what the difference rests on."""
-        return f"the answers differ on {(self.strata == AHEAD).sum():,} items, and {super().basis}"
+        differ = f"the answers differ on {(self.strata == AHEAD).sum():,} items"
+        return f"{differ}, and {super().basis}" if self.done[self.strata == AHEAD].any() else differ
 
     def difference(self, tail: float = TAIL) -> Difference:
         """Return the gain in accuracy. Before any label, only its size is bounded."""

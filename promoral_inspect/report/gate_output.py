@@ -22,9 +22,7 @@ def gate_text(gate: GateResult) -> str:
     parts = [
         [gate_headline(gate)],
         [f"{check.result.upper():9}  {finding(check)}" for check in gate.rates],
-        list(_worse(gate, "  ", str))
-        if any(r.baseline >= 0 or not r.share for r in gate.rates)
-        else [],
+        list(_worse(gate, "  ", str)),
         [f"Note: {note}" for note in gate.notes],
         [advice] if (advice := _advice(gate)) else [],
     ]
@@ -80,7 +78,7 @@ def gate_markdown(gate: GateResult) -> str:
     ]
     notes = [*(f"{c.title}: {c.note}." for c in gate.rates if c.note), *gate.notes]
     notes += filter(None, [graders(gate.rates)])
-    count, *items = _worse(gate, "- ", _code)
+    count, *items = list(_worse(gate, "- ", _code)) or [""]
     parts = [
         f"### {_escaped(gate_headline(gate))}",
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
@@ -136,6 +134,8 @@ def _advice(gate: GateResult) -> str:
 
 
 def _worse(gate: GateResult, bullet: str, quote: Callable[[str], str]) -> Iterator[str]:
+    if not (gate.worse or gate.better) and all(math.isnan(rate.baseline) for rate in gate.rates):
+        return
     more = f" The first {SHOWN_ITEMS} follow, and the JSON has all." * (
         len(gate.worse) > SHOWN_ITEMS
     )

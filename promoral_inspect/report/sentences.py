@@ -38,15 +38,15 @@ class Scale:
 
 def finding(rate: RateFinding) -> str:
     """Say all that is known of one rate: both figures, the change, and why it is open."""
-    if math.isnan(rate.change):
+    if math.isnan(rate.change) and math.isnan(rate.lo):
         return f"{rate.title}: {rate.note or 'undefined on the shared items'}."
     scale = Scale(rate.share)
     both = f"{scale.value(rate.baseline)} to {scale.value(rate.candidate)} "
     both = "" if math.isnan(rate.baseline) else both + "by the judge " * (rate.test == "people")
-    text = (
-        f"{rate.title}: {both}on {counted(rate.n, 'item')}, a change of "
-        f"{scale.change(rate.change, rate.lo, rate.hi)}."
-    )
+    change = f"a change of {scale.change(rate.change, rate.lo, rate.hi)}"
+    if math.isnan(rate.change):
+        change = f"a change that is not known yet (95% interval {scale.span(rate.lo, rate.hi)})"
+    text = f"{rate.title}: {both}on {counted(rate.n, 'item')}, {change}."
     if rate.standing is Standing.UNDECIDED and rate.worst_loss > 0:
         text += f" It may be worse by up to {scale.gap(rate.worst_loss)}."
     text += f" {graders([rate])}" if rate.grader else ""

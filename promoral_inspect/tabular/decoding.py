@@ -82,12 +82,15 @@ def text_file(path: Path, source: str, encoding: str | None = None) -> TextFile:
     """Return the local copy of `source` as text in `encoding`, or else in the one detected."""
     if encoding:
         return TextFile(path, source, str(encoding))
+    start = head(path, DETECTED_BYTES + 1)
     found = chardet.detect(
-        head(path, DETECTED_BYTES + 1),
+        start,
         max_bytes=DETECTED_BYTES,
         include_encodings=_ENCODINGS.split(),
     )["encoding"]
-    if found is None or found.lower() in ("ascii", "utf-8", "utf-8-sig"):
+    # Plain ASCII with a control character, such as Word's line break, is reported as Windows-1252.
+    plain = found == "Windows-1252" and start.isascii()
+    if found is None or plain or found.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return TextFile(path, source, "utf-8")
     note = (
         f"{source} is not UTF-8 and was read as {found}. If its accents or quotation marks look "

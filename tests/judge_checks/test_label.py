@@ -215,6 +215,7 @@ def test_rows_without_labels_are_labelled_only_where_the_answers_differ(
     sweep(**(settings := settings | {"prompt": ["v1.txt", "v2.txt"]}))
     [rate] = compare("logs", **SIDES).rates
     assert (rate.result, rate.labels_needed) == ("undecided", 40)
+    assert pd.isna(rate.change)
     assert compare("logs", **SIDES, margin=0.3).result == "pass"
     assert "promoral label LOG_DIR --baseline v1 --candidate v2" in write_report("logs").answer
     with pytest.raises(InputError, match="no prompt a score"):
@@ -232,8 +233,11 @@ def test_rows_without_labels_are_labelled_only_where_the_answers_differ(
     assert report.summary()["choice"]["strategy"] == "v2"
     assert "Use v2" in report.answer
     assert report.findings.cells.query("metric == 'accuracy'")["value"].isna().all()
-    assert export_labels("logs", "labelled.csv") == len(read_results("logs").marks) < 15
-    with open("labelled.csv", encoding="utf-8") as file:
+    assert export_labels("logs", "new/labelled.csv") == len(read_results("logs").marks) < 15
+    assert len(compare("logs", baseline="v2", candidate="v1").worse) == len(
+        read_results("logs").marks
+    )
+    with open("new/labelled.csv", encoding="utf-8") as file:
         assert all(
             row["label"] == "deny" and row["id"][1:] in row["text"] for row in csv.DictReader(file)
         )
@@ -241,6 +245,27 @@ def test_rows_without_labels_are_labelled_only_where_the_answers_differ(
         export_labels("logs", f"labelled.{suffix}")
         again = settings | {"sources": [f"labelled.{suffix}"], "unlabelled": None, "limit": 1}
         assert sweep(**again, log_dir=suffix).complete
+
+
+def test_a_rubric_can_decide_among_prompts_that_answer_unlabelled_rows_alike(
+    server, tmp_path, monkeypatch
+):
+    def answer(request):
+        if request.model == "gpt-4.1":
+            return f"Verdict: {'fail' if re.search('v1 .*[05]$', request.prompt, re.M) else 'pass'}"
+        return f"{request.prompt}\nFinal Answer: allow"
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "raw.csv").write_text("text\n" + "".join(f"Ticket {n}\n" for n in range(80)))
+    for name in ("v1", "v2"):
+        (tmp_path / f"{name}.txt").write_text(name + " {{text}}")
+    server.answer = answer
+    settings = {"models": MODEL, "sources": ["raw.csv"], "labels": "allow,deny", "unlabelled": True}
+    sweep(
+        **settings, prompt=["v1.txt", "v2.txt"], rubric={"ok": "Is fine"}, grader="openai/gpt-4.1"
+    )
+    assert compare("logs", **SIDES).better == 16
+    assert "Use v2" in write_report("logs").answer
 
 
 def test_the_judges_doubt_leaves_a_verdict_open_until_people_label(

@@ -207,8 +207,15 @@ def test_the_encoding_option_overrides_the_detection(save):
 
 @pytest.mark.parametrize(
     "text",
-    ["\x1b[0m", "~{ab~} +ADw-", '<meta charset="gbk">é', "a" * 300_000 + "é"],
+    [
+        "\x1b[0m",
+        "A line\x0bbreak of Word's. " * 9,
+        "~{ab~} +ADw-",
+        '<meta charset="gbk">é',
+        "a" * 300_000 + "é",
+    ],
     ids=lambda text: ascii(text[:5]),
 )
-def test_utf8_is_never_taken_for_another_encoding(text, save):
+def test_utf8_is_never_taken_for_another_encoding(text, save, caplog):
     assert read_text(save(text)) == text
+    assert "is not UTF-8" not in caplog.text

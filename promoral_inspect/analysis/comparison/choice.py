@@ -160,7 +160,11 @@ class Choice:
         better = [
             one
             for one, found in self._gates.items()
-            if found.result == "pass" and (self.proof(one) or found.ahead)
+            if found.result == "pass"
+            and (
+                self.proof(one)
+                or (found.that_are(Standing.BETTER) if self.relative else found.ahead)
+            )
         ]
         successor = self.rules.precedents.successors.get(self.baseline.names)
         within_limits = (one for one in self.scored if one.names == successor)
@@ -211,7 +215,8 @@ class Choice:
     def decided(self) -> bool:
         """Whether the evidence settles which candidate to use."""
         if self.relative:
-            failed = [found.result == "fail" for found in self._gates.values()]
+            gates = self._gates.values()
+            failed = [one.result == "fail" and not one.that_are(Standing.BETTER) for one in gates]
             return self.leader is not self.baseline or (bool(failed) and all(failed))
         if not self.rivals or self.held_back or self.chosen.flaws or self.chosen in self.set_aside:
             return False

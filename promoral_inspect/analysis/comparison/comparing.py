@@ -44,6 +44,7 @@ from promoral_inspect.task_spec import Component
 DRAWS = 10_000
 OTHER_JUDGE = "different judges or scorers read the two sides"
 NO_RESULT_FOR_BOTH = "no item has a result on both sides, as calls or gradings failed"
+NEARLY_ALL = 0.95
 MORE_MISSING = 0.05
 """A candidate cannot pass with this much more of its replies unjudged, or lost to failed calls."""
 
@@ -276,6 +277,8 @@ class Comparison:
         notes += _obstacles(pair, part, rate.test == "people")
         if sides.checked and rate.test == "people":
             notes.append(sides.checked.basis)
+            if not (sides.checked.used.any() or sides.checked.done.all()):
+                rate = replace(rate, change=math.nan)
         if not (rate.n or any(run.logged.unfinished for run in pair)):
             why = NO_RESULT_FOR_BOTH if pair.share_items else "the two sides share no items"
             notes = [why if pair.new.replies else "the candidate did not run it"]
@@ -340,6 +343,8 @@ def _obstacles(pair: RunPair, part: Component, by_people: bool) -> Iterator[str]
             yield f"the {side} {run.logged.unfinished}"
     if pair.new.missing > pair.old.missing + MORE_MISSING:
         yield f"{pair.new.missing:.0%} of the candidate's replies were empty, cut off or errors"
+    if pair.new.unusable > NEARLY_ALL * (pair.new.replies - pair.new.errors):
+        yield "hardly any reply of the candidate holds an answer, so nothing was measured"
     evasive = any(flaw.kind == terms.flattered_by == "identical_replies" for flaw in pair.new_flaws)
     if terms.flattered_by == "identical_replies":
         evasive |= strays(pair.old.topicality, pair.new.topicality)

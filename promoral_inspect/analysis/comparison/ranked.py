@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from promoral_inspect.kinds import TaskKind, kinds_of
-from promoral_inspect.measures.arrays import Flags, Floats
+from promoral_inspect.measures.arrays import Flags, Floats, ratio
 from promoral_inspect.measures.replies import NO_RESULT
 from promoral_inspect.measures.units import ReplyRows
 from promoral_inspect.task_spec import TaskSpec
@@ -39,7 +39,11 @@ def reply_merit(table: pd.DataFrame, specs: Mapping[str, TaskSpec]) -> "pd.Serie
     0. On another suite's task it is the score, negated where lower is better. It is NaN on a row
     that has no result. A task of several kinds has the mean of their merits.
     """
-    total, table = np.zeros(len(table)), with_worst_scores(table, specs)
+    (total, kinds), table = np.zeros((2, len(table))), with_worst_scores(table, specs)
     for own, kind, rows in _by_kind(table, specs):
-        total[own] += kind.merit(rows) / len(kinds_of(kind.spec))
-    return pd.Series(total, table.index).mask(table["outcome"].isin(NO_RESULT))
+        merit = kind.merit(rows)
+        # A row that has no label yet lacks it in every run, so its rubrics alone can be compared.
+        counts = ~np.isnan(merit) | (not kind.why_not_ranked)
+        total[own] += np.where(counts, merit, 0)
+        kinds[own] += counts
+    return pd.Series(ratio(total, kinds), table.index).mask(table["outcome"].isin(NO_RESULT))

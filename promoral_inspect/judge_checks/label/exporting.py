@@ -1,6 +1,7 @@
 """The labels that people gave to rows without any, as a file that a sweep can read."""
 
 import os
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from promoral_inspect.report.item_rows import own_columns
 from promoral_inspect.tabular.safe_csv import guard, write_csv
 
 FORMATS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
+NO_CELL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|\A.{32767}", re.S)
 
 
 def export_labels(log_dir: str | os.PathLike[str], out: str | os.PathLike[str]) -> int:
@@ -42,6 +44,20 @@ def export_labels(log_dir: str | os.PathLike[str], out: str | os.PathLike[str]) 
     if not sum(map(len, parts)):
         raise InputError(f"No row in {log_dir} has been given a label with promoral label.")
     table = pd.concat(parts)
+    if suffix == ".xlsx" and any(NO_CELL.search(str(cell)) for cell in table.to_numpy().flat):
+        raise InputError(
+            "A row holds a control character, or more text than a workbook's cell can. Give a file "
+            "whose name ends in .csv or .jsonl."
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write(table, path, suffix)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error}. Give --export another path.") from None
+    return len(table)
+
+
+def _write(table: pd.DataFrame, path: Path, suffix: str) -> None:
     if suffix == ".csv":
         write_csv(table, path)
     elif suffix == ".parquet":
@@ -52,4 +68,3 @@ def export_labels(log_dir: str | os.PathLike[str], out: str | os.PathLike[str]) 
         table.fillna("").map(guard).to_csv(path, sep="\t", index=False)
     else:
         table.fillna("").map(guard).to_excel(path, index=False)
-    return len(table)

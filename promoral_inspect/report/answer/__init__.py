@@ -113,7 +113,7 @@ def _on_differences(matchup: Matchup, points: list[AnswerPoint]) -> ChoiceAnswer
     choice = matchup.choice
     old, new = matchup.name(choice.baseline), matchup.name(choice.leader)
     headline = f"Keep {old}: " + (
-        "it beats the rest." if choice.decided else "nothing is shown to be better."
+        "it beats the rest." if choice.decided else "nothing is shown to improve on it."
     )
     rates = [rate for one in choice.candidates[1:] for rate in choice.gate(one).rates]
     steps = [AnswerPoint("next", "Next", f"{capitalised(open_rates(rates))}.")] * bool(

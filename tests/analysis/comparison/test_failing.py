@@ -184,3 +184,11 @@ def test_the_baselines_unscored_replies_are_no_gain_on_a_wide_scale():
     study = Study().add("v1", went, score_task(), score=scores)
     choice = choice_in(study.add("v2", [True] * 120, score_task(), score=[50, 0, 100] * 40))
     assert (choice.chosen.strategy, choice.decided) == ("v1", False)
+
+
+def test_two_sides_that_give_no_answer_at_all_do_not_pass():
+    unread = ["bad_format"] * 200
+    choice = choice_in(Study().add("v1", unread, TICKETS).add("v2", unread, TICKETS, tokens=5))
+    [rate] = choice.gate(choice.candidates[1]).rates
+    assert (rate.result, "nothing was measured" in rate.note) == ("undecided", True)
+    assert choice.chosen.strategy == "v1"
