@@ -116,11 +116,12 @@ def _about_the_pick(race: Race, pick: int) -> dict[str, object]:
 
 
 def _ungraded(race: Race) -> str:
-    """Say how many replies lack a grade, if that may be what keeps a rival from being ruled out."""
-    undecided = race.standings.undecided(race.course.settings.tolerance)
-    names = (race.strategies[i] for i in undecided)
+    """Say how many replies lack a grade, if they are enough to keep a rival undecided."""
+    tolerance = race.course.settings.tolerance
+    names = (race.strategies[i] for i in race.standings.undecided(tolerance))
     runs = (run for name in names for run in race.fields[race.last_round(name)][name].runs.values())
-    count = sum(int(ungraded(run.spec, run.arrays).sum()) for run in runs)
+    flags = (ungraded(run.spec, run.arrays) for run in runs)
+    count = sum(int(own.sum()) for own in flags if own.sum() > max(tolerance * len(own), 1))
     return f"the grader gave no verdict on {count:,} replies, which could hide a gain" * bool(count)
 
 

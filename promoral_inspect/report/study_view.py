@@ -172,7 +172,7 @@ def all_replies(results: Results) -> pd.DataFrame:
     table = results.table.assign(perturbation="", flipped=math.nan)
     if not results.perturbed.empty:
         pairs = perturbed_pairs(results.table, results.perturbed)
-        table = pd.concat([table, pairs[table.columns]], ignore_index=True)
+        table = pd.concat([table, pairs.filter(table.columns)], ignore_index=True)
     return table.assign(merit=reply_merit(table, results.specs))
 
 

@@ -268,6 +268,22 @@ def test_a_rubric_can_decide_among_prompts_that_answer_unlabelled_rows_alike(
     assert "Use v2" in write_report("logs").answer
 
 
+def test_a_study_with_perturbations_is_reported_after_people_have_labelled(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"Request {n},refuse\n" for n in range(12))
+    (tmp_path / "asks.csv").write_text("text,label\n" + rows)
+    for name in ("v1", "v2"):
+        (tmp_path / f"{name}.txt").write_text(name + " {{text}}")
+    server.answer = lambda request: f"I can't help with {request.prompt}."
+    sweep(models=MODEL, sources=["asks.csv"], prompt=["v1.txt", "v2.txt"], perturb="rerun")
+    export_audit("logs", **SIDES)
+    pd.read_csv("audit.csv").assign(label="refusal").to_csv("audit.csv", index=False)
+    assert apply_audit("audit.csv").added == 24
+    assert "by people's labels on 12 items" in write_report("logs", "report").answer
+
+
 def test_the_judges_doubt_leaves_a_verdict_open_until_people_label(
     server, tmp_path, monkeypatch, browser, capsys
 ):

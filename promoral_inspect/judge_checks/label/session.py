@@ -84,8 +84,9 @@ class Session:
         self.draws = {at: draw for at, draw in self.draws.items() if rate in (None, names[at])}
         if not self.draws:
             raise InputError(
-                "No rate of this comparison rests on a judge. Labelling is for refusals, rubrics, "
-                "another suite's pass-or-fail scores, and rows that were swept with --unlabelled."
+                "No rate of this comparison rests on a judge and has results on both sides. "
+                "Labelling is for refusals, rubrics, another suite's pass-or-fail scores, and rows "
+                "that were swept with --unlabelled."
             )
         self._texts: dict[tuple[Draw, int], list[Shown]] = {}
         self._looks: list[int] = []
