@@ -7,7 +7,7 @@ from promoral_inspect.analysis.comparison import RunResults
 from promoral_inspect.analysis.comparison.candidates import named
 from promoral_inspect.analysis.comparison.comparing import RunPair, unasked
 from promoral_inspect.errors import InputError, unknown_name
-from promoral_inspect.kinds import kind_of
+from promoral_inspect.kinds import kinds_of
 from promoral_inspect.store.identity import Run
 
 Side = dict[RunResults, str]
@@ -109,7 +109,7 @@ def _refuse_reading(old: Run, new: Run) -> None:
         how = f"under versions {old.task_version} and {new.task_version} of the task"
     else:
         how = "by judges or scorers with different settings"
-    mend = kind_of(old.spec).reading_again
+    mend = max(kinds_of(old.spec), kinds_of(new.spec), key=len)[-1].reading_again
     raise InputError(
         f"The two sides' replies to {old.spec.name} were read {how}, so a difference could come "
         f"from the reading. {mend}, which buys no reply again, and then compare."

@@ -127,6 +127,9 @@ def test_a_labelled_task_has_its_accuracy_and_its_rubrics(desk, server):
     assert (len(server.requests), len(gradings(server))) == (32, 16)
     rates = compare("logs", baseline="a", candidate="b").rates
     assert [(rate.metric, rate.candidate) for rate in rates] == [("accuracy", 0.5), ("agrees", 1)]
+    sweep(**settings | {"system_prompt": "b.txt"})
+    with pytest.raises(InputError, match="with the same --rubric"):
+        compare("logs", baseline="a", candidate="b")
 
 
 def test_a_race_and_a_search_go_by_the_rubrics(desk, server, tmp_path):

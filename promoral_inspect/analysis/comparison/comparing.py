@@ -369,9 +369,12 @@ def _doubtful(pair: RunPair, part: Component) -> float:
         read = ReplyRows(rows)
         absent = terms.over(read) & (read.ended_as(Outcome.ERROR) | terms.lacking(read))
         short = np.nan_to_num(best - kind.merit(read), nan=1)
-        columns = {"absent": absent, "short": short, "assumed": short * terms.doubtful(read)}
+        assumed = short * (terms.doubtful(read) & np.isnan(read.number(part.metric)))
+        # Two models that both say nothing are level. Two replies that got no score need not be.
+        silent = assumed * ~read.ended_as(Outcome.UNSCORED)
+        columns = {"absent": absent, "short": short, "assumed": assumed, "silent": silent}
         return pd.DataFrame(columns, rows.index).groupby(rows["text_key"]).mean()
 
     old, new = map(by_item, sides)
-    assumed = (old["assumed"] - new["assumed"]).clip(lower=0)
+    assumed = (old["assumed"] - new["silent"]).clip(lower=0)
     return float((assumed + old["absent"] * new["short"]).sum())

@@ -186,6 +186,14 @@ def test_the_baselines_unscored_replies_are_no_gain_on_a_wide_scale():
     assert (choice.chosen.strategy, choice.decided) == ("v1", False)
 
 
+def test_replies_that_got_no_score_on_either_side_are_not_taken_to_be_level():
+    study, went, scores = Study(), ["unscored", "scored"] * 100, [np.nan, 1] * 100
+    for name in ("v1", "v2"):
+        study.add(name, went, score_task(), score=scores)
+    choice = choice_in(study)
+    assert choice.gate(choice.candidates[1]).result == "undecided"
+
+
 def test_two_sides_that_give_no_answer_at_all_do_not_pass():
     unread = ["bad_format"] * 200
     choice = choice_in(Study().add("v1", unread, TICKETS).add("v2", unread, TICKETS, tokens=5))
