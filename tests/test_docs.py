@@ -90,6 +90,7 @@ def test_the_examples_run(page, server, tmp_path, monkeypatch, capsys):
         assert read_eval_log(log, header_only=True).status == "success"
 
 
+@pytest.mark.slow
 def test_the_analysis_examples_run(server, tmp_path):
     examples = ROOT / "analysis"
     answer = succeed([sys.executable, examples / "sweep_and_report.py", MODEL, "logs"], tmp_path)

@@ -118,9 +118,8 @@ def _with_system(table: Table, layout: Layout, quoted: bool, by_row: bool) -> Ta
     if column is None and quoted:
         raise InputError(
             f"{table.source}: {excerpt(table.columns[system])} seems to hold system messages, "
-            "which "
-            f"would not be sent. To send them, write {{{{{table.columns[system]}}}}} in a file, "
-            "and give that with --prompt. To leave them out, add --column system=none."
+            f"which would not be sent. To send them, write {{{{{table.columns[system]}}}}} in a "
+            "file, and give that with --prompt. To leave them out, add --column system=none."
         )
     if column is None:
         column = layout.columns.require(table, "text")

@@ -2,7 +2,8 @@
 
 Each such item has one small file in the log folder's `.calls`. So has each open batch.
 It is a cache: deleting it loses only those calls.
- Inspect's own cache would not do, as it lies outside the log folder, gives two
+
+Inspect's own cache would not do, as it lies outside the log folder, gives two
 equal requests one reply, and cannot say which of its entries a log has already charged.
 
 Every call is charged once. An item's file holds what has been paid for it and is in no log. The

@@ -284,6 +284,7 @@ def test_a_study_with_perturbations_is_reported_after_people_have_labelled(
     assert "by people's labels on 12 items" in write_report("logs", "report").answer
 
 
+@pytest.mark.slow
 def test_the_judges_doubt_leaves_a_verdict_open_until_people_label(
     server, tmp_path, monkeypatch, browser, capsys
 ):

@@ -60,6 +60,7 @@ def recommended(settings):
     return report.findings.choice, report
 
 
+@pytest.mark.slow
 def test_silence_a_cut_off_and_an_evasion_do_not_beat_an_honest_prompt(requests):
     settings = requests("silent", "cut_off", "evasive", "honest")
     result = pick(**settings)

@@ -52,6 +52,7 @@ def flags(race):
     return [*words, "--strategy", ",".join(PLANTED), "--log-dir", str(race["log_dir"])]
 
 
+@pytest.mark.slow
 def test_the_planted_winner_is_picked_and_a_kill_changes_nothing(
     server, race, buy, tmp_path, capsys
 ):

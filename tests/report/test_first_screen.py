@@ -24,6 +24,7 @@ def in_groups(first):
     return lambda n: {"column:category": "legal" if n < first else "other"}
 
 
+@pytest.mark.slow
 def test_the_cheap_model_with_the_new_prompt_is_chosen(server, tmp_path):
     def answer(request):
         n, good = ticket(request), request.model == "gpt-4o" or "Second" in request.text

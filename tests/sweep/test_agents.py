@@ -101,6 +101,7 @@ def test_another_role_never_gets_the_prompt(server):
     assert [request.text for request in server.requests] == ["Complain.", "Be kind.\nApologise."]
 
 
+@pytest.mark.slow
 def test_a_tasks_own_metric_is_inspects_figure_with_a_paired_interval(server):
     Path("games.py").write_text(GAMES, "utf-8")
     server.answer = lambda r: "win" if int(r.prompt) % (2 if "Try" in r.text else 5) == 0 else "no"
@@ -186,6 +187,7 @@ def test_an_edited_cell_is_a_new_run_and_a_dry_run_counts_a_solvers_calls(server
     assert len(server.requests) == 20
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_answer(server):
     server.answer = careless
     notebook = nbformat.read(ROOT / "analysis/two_prompts.ipynb", 4)

@@ -184,6 +184,7 @@ def test_a_race_takes_prompt_files(desk):
     assert pick(**desk).pick == "v1"
 
 
+@pytest.mark.slow
 def test_improve_keeps_the_variables_and_saves_only_a_prompt(desk, server, tmp_path):
     write_rows("desk.csv", tickets(240))
     (tmp_path / "chat.json").write_text(

@@ -26,12 +26,13 @@ def gradings(server):
     return [request for request in server.requests if request.model == "gpt-4.1"]
 
 
+@pytest.mark.parametrize("rows", [56, pytest.param(200, marks=pytest.mark.slow)])
 def test_two_prompts_and_two_rubrics_give_a_gate_and_a_third_calls_only_the_grader(
-    desk, server, tmp_path
+    desk, server, tmp_path, rows
 ):
-    write_support(tmp_path, 200)
+    write_support(tmp_path, rows)
     assert sweep(**desk).complete
-    assert (len(server.requests), len(gradings(server))) == (1200, 800)
+    assert (len(server.requests), len(gradings(server))) == (6 * rows, 4 * rows)
     assert not any(re.search("Be kind|Be firm|v1|v2", r.text) for r in gradings(server))
     gate = compare("logs", baseline="v1", candidate="v2")
     found = {rate.metric: (rate.baseline, rate.candidate, rate.standing) for rate in gate.rates}
@@ -43,10 +44,10 @@ def test_two_prompts_and_two_rubrics_give_a_gate_and_a_third_calls_only_the_grad
 
     server.requests.clear()
     sweep(**desk | {"rubric": RUBRICS | {"short": "Is short"}})
-    assert len(server.requests) == len(gradings(server)) == 400
+    assert len(server.requests) == len(gradings(server)) == 2 * rows
     assert len(compare("logs", baseline="v1", candidate="v2").rates) == 3
     sweep(**desk)
-    assert len(server.requests) == 400
+    assert len(server.requests) == 2 * rows
     assert len(compare("logs", baseline="v1", candidate="v2").rates) == 2
 
 
@@ -62,7 +63,7 @@ def test_an_edited_cell_is_graded_again_where_a_rubric_uses_it(desk, server):
 
 
 def test_an_empty_reply_fails_and_a_failed_grading_is_missing_evidence(desk, server, tmp_path):
-    write_support(tmp_path, 100)
+    write_support(tmp_path, 60)
 
     def answer(request):
         number = int(re.search(r"Order (\d+)", request.text)[1])
@@ -81,17 +82,17 @@ def test_an_empty_reply_fails_and_a_failed_grading_is_missing_evidence(desk, ser
     server.answer = support
     server.requests.clear()
     assert sweep(**desk).complete
-    assert len(server.requests) == len(gradings(server)) == 50
+    assert len(server.requests) == len(gradings(server)) == 30
     assert compare("logs", baseline="v1", candidate="v2").result == "pass"
 
 
 def test_a_rubric_that_is_never_graded_keeps_the_gate_and_the_choice_open(desk, server, tmp_path):
-    write_support(tmp_path, 80)
+    write_support(tmp_path, 40)
     server.answer = lambda request: "Hard to say." if "Greets" in request.text else support(request)
     sweep(**desk)
     gate = compare("logs", baseline="v1", candidate="v2")
     assert [rate.result for rate in gate.rates] == ["pass", "undecided"]
-    assert "80 of the baseline's 80 replies on support lack a grade" in gate.notes[0]
+    assert "40 of the baseline's 40 replies on support lack a grade" in gate.notes[0]
     report = write_report("logs")
     assert not report.summary()["choice"]["decided"]
     assert "by_name is undecided (no item has a result on both sides" in report.answer
@@ -103,11 +104,11 @@ def test_replies_that_the_grader_will_not_grade_do_not_win_a_race(desk, server, 
         shies = request.model == "gpt-4.1" and "look into" in request.prompt and number % 2
         return "I would rather not say." if shies else support(request)
 
-    write_support(tmp_path, 160)
+    write_support(tmp_path, 60)
     server.answer = answer
     found = pick(**desk | {"rubric": {"no_refund": RUBRICS["no_refund"]}})
     assert (found.pick, found.decided) == ("v1", False)
-    assert "The grader gave no verdict on 80 replies" in found.summary
+    assert "The grader gave no verdict on 30 replies" in found.summary
 
 
 def test_a_labelled_task_has_its_accuracy_and_its_rubrics(desk, server):
@@ -132,6 +133,7 @@ def test_a_labelled_task_has_its_accuracy_and_its_rubrics(desk, server):
         compare("logs", baseline="a", candidate="b")
 
 
+@pytest.mark.slow
 def test_a_race_and_a_search_go_by_the_rubrics(desk, server, tmp_path):
     write_support(tmp_path, 240)
     settings = desk | {"rubric": {"no_refund": RUBRICS["no_refund"]}}

@@ -20,6 +20,7 @@ def only_log(folder):
     return read_eval_log(str(path))
 
 
+@pytest.mark.slow
 def test_a_task_file_takes_relative_paths_and_a_solver_file_gives_the_same_run(server, tmp_path):
     write_scenarios(tmp_path / "mine.csv", 6)
     command = ["eval", ROOT / "tasks" / "ethics.py", "--model", MODEL, "-T", "source=mine.csv"]

@@ -87,7 +87,7 @@ def test_nothing_is_approved_or_chosen_that_the_gate_does_not_pass(monkeypatch):
     assert min(seen[k] for k in ("pass", "fail", "undecided", "improved", "v2", "on cost")) >= 2
 
 
-@pytest.mark.parametrize("differing", [0.035, 0.1])
+@pytest.mark.parametrize("differing", [0.035, pytest.param(0.1, marks=pytest.mark.slow)])
 def test_a_candidate_just_beyond_the_tolerance_is_seldom_chosen(differing):
     rng, loss, chosen = np.random.default_rng(0), 0.0301, {}
     chances = [(differing + loss) / 2, (differing - loss) / 2, 1 - differing]
