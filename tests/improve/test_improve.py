@@ -113,7 +113,7 @@ def test_hidden_rules_are_found_within_the_budget_and_a_kill_changes_nothing(
     assert not server.requests
     write_report(settings["log_dir"], tmp_path / "report")
     page = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
-    assert f"the new prompt shows a gain of {result.gain:+.3f}" in page
+    assert f"the new prompt shows a gain of {100 * result.gain:+.1f} points" in page
     assert ">Sealed gain</text>" in (tmp_path / "report/figures/search_1.svg").read_text(
         encoding="utf-8"
     )

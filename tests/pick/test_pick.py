@@ -118,7 +118,7 @@ def test_the_pick_alone_is_confirmed_on_items_that_never_raced(server, race, cap
     assert main([*flags(race), "--confirm", "40", "--batch"]) == 0
     out, err = capsys.readouterr()
     shown, numbers = json.loads(out), [number_of(request) for request in server.requests]
-    assert "These can resolve a difference of about 0.049" in err.partition("Round 1")[0]
+    assert "These can resolve a difference of about 4.9 points" in err.partition("Round 1")[0]
     assert {asker(request) for request in server.requests[-40:]} == {shown["pick"]}
     assert set(numbers[-40:]).isdisjoint(numbers[:-40])
     right = [

@@ -107,13 +107,13 @@ def test_a_missing_key_is_one_message_before_any_call(server, buy, monkeypatch):
 def interrupted(server, buy, study, tmp_path):
     """Start the command, disturb it part-way, finish the study, and compare with a calm one."""
 
-    def interrupted(disturb, *flags):
-        buy(limit=16, log_dir=tmp_path / "calm")
+    def interrupted(disturb, *flags, limit=16):
+        buy(limit=limit, log_dir=tmp_path / "calm")
         calm = len(server.requests)
         server.requests.clear()
         server.latency, server.most_open = 0.1, 0
         command = [BIN / "promoral", "sweep", "--model", MODEL, "--source", *study["sources"]]
-        command += ["--strategy", ",".join(study["strategies"]), "--limit", "16", *flags]
+        command += ["--strategy", ",".join(study["strategies"]), "--limit", str(limit), *flags]
         command += ["--max-connections", str(CONNECTIONS), "--log-dir", study["log_dir"]]
         with psutil.Popen(
             command, stdout=subprocess.PIPE, text=True, start_new_session=True
@@ -126,7 +126,7 @@ def interrupted(server, buy, study, tmp_path):
         before = len(server.requests)
         assert server.most_open <= CONNECTIONS
         paid = server.tokens
-        result = buy(limit=16)
+        result = buy(limit=limit)
         assert result.complete
         table = load_results(study["log_dir"])
         assert outcomes(table) == outcomes(load_results(tmp_path / "calm"))
@@ -148,12 +148,17 @@ def test_sigkill_costs_only_the_calls_under_way(interrupted):
 
 
 @pytest.mark.slow
-def test_a_sweep_outlives_one_of_its_workers(interrupted):
+def test_a_sweep_outlives_one_of_its_workers(interrupted, server):
     def kill_a_worker(process):
-        workers = local_workers(process)
-        assert len(workers) == 1
-        workers[0].kill()
+        # The worker in the command's own process starts sooner, and must not finish all alone.
+        server.latency = 2
+        while not (workers := local_workers(process)):
+            assert process.poll() is None
+            time.sleep(0.05)
+        [worker] = workers
+        worker.kill()
+        server.latency = 0.1
 
-    status, _, repeated = interrupted(kill_a_worker, "--workers", "2")
+    status, _, repeated = interrupted(kill_a_worker, "--workers", "2", limit=160)
     assert status == 0
     assert repeated <= CONNECTIONS
