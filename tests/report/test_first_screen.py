@@ -103,3 +103,11 @@ def test_a_saving_is_the_same_wherever_it_is_said(price, unit, logs):
     [(share, said_in)] = set(re.findall(r"saves (\d+%) of the (\w+)", answer))
     assert (share, said_in) == ("89%" if price else "50%", unit)
     assert f"{share} less than v1" in answer
+
+
+def test_a_rival_that_is_worse_on_one_rate_alone_is_listed_with_that_rate(tmp_path):
+    for name, broken, parity in (("v1", 0, 0), ("v2", 0, 0), ("v3", 12, 1)):
+        plant(tmp_path, "ethics", name, items=100, skill=lambda n, broken=broken: n >= broken)
+        plant(tmp_path, "scruples", name, items=30, skill=lambda n, parity=parity: n % 2 == parity)
+    answer = write_report(tmp_path).answer
+    assert "Worse than v1: v3 (6.0 points behind, with lower ETHICS accuracy)." in answer

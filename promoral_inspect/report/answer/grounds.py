@@ -14,6 +14,7 @@ from promoral_inspect.report.sentences import (
     from_to,
     gains_and_losses,
     graders,
+    loss,
     saving,
     worst_loss,
 )
@@ -164,6 +165,10 @@ def _rivals(matchup: Matchup) -> Iterator[AnswerPoint]:
         place = f"{matchup.words.gap(abs(gain))} {'ahead' if gain > 0 else 'behind'}"
         place = "level" if abs(gain) < TIE else place
         rest = f"; about {needed:,} items would decide" if needed else ""
+        if rival.standing == "worse" and rival.gain.hi >= 0:
+            # Its score alone would not show why it is worse.
+            losses = listed(map(loss, rival.comparison.that_are(Standing.WORSE)), 2)
+            rest = losses and f", with {losses}"
         return f"{matchup.name(rival.candidate)} ({place}{rest})"
 
     text = listed(cheaper(rival) for rival in rivals if rival.cheaper)
