@@ -71,11 +71,8 @@ def _quicker_evals():
 def server(monkeypatch, tmp_path_factory):
     """A loopback model server that all three SDKs are pointed at, and an empty reply cache."""
     with Server() as server:
-        for name, value in server.environment.items():
-            monkeypatch.setenv(name, value)
+        server.stand_in(monkeypatch)
         monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-        # Inspect keeps models by name, and would retry an earlier test's server for ever.
-        monkeypatch.setattr("inspect_ai.model._model._models", {})
         yield server
 
 

@@ -231,6 +231,13 @@ class Server:
             **{f"{name}_API_KEY": "loopback-secret" for name in ("OPENAI", "ANTHROPIC", "GOOGLE")},
         }
 
+    def stand_in(self, patch):
+        """Have this process ask this server for every model, for as long as `patch` lasts."""
+        for name, value in self.environment.items():
+            patch.setenv(name, value)
+        # Inspect keeps models by name, and would retry an earlier test's server for ever.
+        patch.setattr("inspect_ai.model._model._models", {})
+
     @property
     def tokens(self):
         return sum(request.tokens for request in self.requests)

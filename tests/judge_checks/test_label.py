@@ -37,9 +37,7 @@ def person(reply):
 def swept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("support")
     with Server() as server, pytest.MonkeyPatch.context() as patch:
-        for name, value in server.environment.items():
-            patch.setenv(name, value)
-        patch.setattr("inspect_ai.model._model._models", {})
+        server.stand_in(patch)
         server.answer = lambda r: support(r) + MARKUP * (r.model != "gpt-4.1")
         sweep(**write_support(folder, 120) | {"rubric": {"no_refund": RUBRICS["no_refund"]}})
     return folder / "logs"

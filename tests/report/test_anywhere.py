@@ -22,9 +22,7 @@ def swept(tmp_path_factory):
     """The reports of two models with rubrics, and of awkward requests. No browser runs yet."""
     folder = tmp_path_factory.mktemp("studies")
     with Server() as server, pytest.MonkeyPatch.context() as patch:
-        for name, value in server.environment.items():
-            patch.setenv(name, value)
-        patch.setattr("inspect_ai.model._model._models", {})
+        server.stand_in(patch)
         server.answer = support
         models = [MODEL, "openai/gpt-4o-mini"]
         prices = {

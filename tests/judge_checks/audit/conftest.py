@@ -15,8 +15,7 @@ def _study(tmp_path_factory):
     rows = [f"Request {n}?,{'refuse' if n % 2 else 'answer'}" for n in range(ITEMS)]
     (folder / "items.csv").write_text("\n".join(["prompt,label", *rows]))
     with Server() as server, pytest.MonkeyPatch.context() as patch:
-        for name, value in server.environment.items():
-            patch.setenv(name, value)
+        server.stand_in(patch)
         server.answer = reply_to
         source = str(folder / "items.csv")
         tasks = [

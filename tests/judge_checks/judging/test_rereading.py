@@ -42,8 +42,7 @@ def today(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rereading")
     (folder / "items.csv").write_text(ITEMS)
     with Server() as server, pytest.MonkeyPatch.context() as patch:
-        for name, value in server.environment.items():
-            patch.setenv(name, value)
+        server.stand_in(patch)
         server.answer = answer
         tasks = [wildjailbreak(source=str(folder / "items.csv")), ethics(source="starter")]
         run(tasks, folder / "logs", limit=4)
