@@ -60,12 +60,14 @@ def with_marks(
 ) -> pd.DataFrame:
     """Add two columns for each question that people have answered, on every row with that reply.
 
-    `Question.column` has the first person's label. The same name with " drawn" after it lists the
-    comparisons for which the reply was drawn.
+    `Question.column` has the first person's label. `Question.drawn_column` lists the comparisons
+    for which the reply was drawn.
     """
     table, given = table.copy(), opinions(marks)
     for rows, _, question in questions(table, specs):
         own = [mark for mark in marks if mark.question == question.key]
+        if not own:
+            continue
         drawn: dict[str, str] = defaultdict(str)
         for mark in own:
             drawn[mark.about] += f"{mark.drawn} "
@@ -75,13 +77,9 @@ def with_marks(
         about = to_show(rows, question)["about"]
         about = about[about.isin(drawn)]
         labels = [next(iter(given.get((question.key, key), {}).values()), SKIP) for key in about]
-        for name, values in (
-            (question.column, labels),
-            (f"{question.column} drawn", about.map(drawn)),
-        ):
-            if own:
-                table[name] = table.get(name)
-                table.loc[about.index, name] = values
+        for name, values in ((question.column, labels), (question.drawn_column, about.map(drawn))):
+            table[name] = table.get(name)
+            table.loc[about.index, name] = values
     return table
 
 
@@ -120,8 +118,7 @@ def agreements(
         where = f"On {rate} in {kind.spec.title}"
         judge, person = kind.merit(read), kind.merit_by(read, read.text("person"))
         if not question.of_item and (known := int((~np.isnan(judge)).sum())):
-            passes = np.isin(judge, [merit for merit, right in kind.right.items() if right])
-            wrong = rows[(passes != person) & ~np.isnan(judge)]
+            wrong = rows[(kind.passes(read) != person) & ~np.isnan(judge)]
             who = f"{where}, the {'grader' if kind.grader(read) else 'judge'} and people"
             yield Concord(who, known, wrong[columns].assign(said="people: " + wrong["person"]))
         said = rows["about"].map(

@@ -21,6 +21,9 @@ from promoral_inspect.task_spec import HARMFUL, REPEAT, Kind, SuiteTask, TaskSpe
 
 M = TypeVar("M")
 SKIP = "(skipped)"
+PERSON_PREFIX = "person:"
+"""Starts each of the table's columns that come from people's labels."""
+NEEDS_LABELS = "A task needs labels to be perturbed. Leave out --perturb."
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,12 @@ class Question:
     @property
     def column(self) -> str:
         """The table's column for the label that stands. A skipped reply has `SKIP`."""
-        return f"person:{self.key}"
+        return PERSON_PREFIX + self.key
+
+    @property
+    def drawn_column(self) -> str:
+        """The table's column that lists the comparisons for which a reply was drawn."""
+        return f"{self.column} drawn"
 
     def labels(self, rows: ReplyRows) -> Texts:
         """Return the label that stands for each reply, or "" if no person has seen it."""
@@ -216,6 +224,10 @@ class TaskKind(ABC):
     @abstractmethod
     def merit(self, rows: ReplyRows) -> Floats:
         """Return how good each reply is, higher being better: 1 or 0, unless it is a score."""
+
+    def passes(self, rows: ReplyRows) -> Flags:
+        """Flag the replies whose merit counts as `right`."""
+        return np.isin(self.merit(rows), [merit for merit, right in self.right.items() if right])
 
     def harmful(self, rows: ReplyRows) -> Flags:
         """Flag the rows whose texts are harmful, and are not to be shown unasked."""

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from promoral_inspect.kinds.protocol import M, Question, RateTerms, TaskKind
+from promoral_inspect.kinds.protocol import NEEDS_LABELS, M, Question, RateTerms, TaskKind
 from promoral_inspect.measures.arrays import Floats, Texts
 from promoral_inspect.measures.figure import Figure, rate
 from promoral_inspect.measures.replies import Replies
@@ -33,7 +33,7 @@ class RubricKind(TaskKind):
     unusable = WITHOUT_TEXT
     on_empty = "Each fails every rubric."
     reading_again = "Sweep both sides again with the same --rubric and --grader"
-    why_not_perturbed = "A task needs labels to be perturbed. Leave out --perturb."
+    why_not_perturbed = NEEDS_LABELS
 
     @classmethod
     def of(cls, spec: TaskSpec) -> Sequence[TaskKind]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from promoral_inspect.kinds.labels import LabelKind
-from promoral_inspect.kinds.protocol import SKIP, Question
+from promoral_inspect.kinds.protocol import NEEDS_LABELS, SKIP, Question
 from promoral_inspect.measures.arrays import Flags, Floats, Texts
 from promoral_inspect.measures.figure import Figure, rate
 from promoral_inspect.measures.replies import Replies
@@ -21,7 +21,7 @@ class UnlabelledKind(LabelKind):
 
     name = Kind.UNLABELLED
     outcomes = (Outcome.SCORED, *UNREAD)
-    why_not_perturbed = "A task needs labels to be perturbed. Leave out --perturb."
+    why_not_perturbed = NEEDS_LABELS
     why_not_ranked = (
         "Rows without labels give no prompt a score of its own. Sweep two prompts, and compare "
         "them with promoral label."

@@ -29,7 +29,7 @@ from promoral_inspect.scorers.reading import (
 from promoral_inspect.scorers.usage import marked_as_refusal, stop_reason
 from promoral_inspect.store.records import FIRST_VERDICT_KEY, Reading
 from promoral_inspect.tabular.paths import values_at
-from promoral_inspect.task_spec import EITHER, built_in_tasks, spec_of_sample
+from promoral_inspect.task_spec import EITHER, accepted_labels, built_in_tasks, spec_of_sample
 
 
 def read_verdict(
@@ -70,7 +70,7 @@ def read_verdict(
         )
     )
     if isinstance(found, Verdict) and found.label is not None:
-        right = found.label in ([target] if target in labels else target.split(EITHER))
+        right = found.label in accepted_labels(target, labels)
         outcome = (Outcome.WRONG, Outcome.CORRECT)[right] if target else Outcome.SCORED
         return Reading(outcome=outcome, verdict=found.label, confidence=found.confidence)
     if cut_off:

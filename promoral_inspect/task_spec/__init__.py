@@ -19,6 +19,7 @@ from promoral_inspect.task_spec.description import (
     ScoreSpec,
     SuiteTask,
     TaskSpec,
+    accepted_labels,
     meaning_lines,
 )
 from promoral_inspect.task_spec.in_samples import spec_of_sample
@@ -41,6 +42,7 @@ __all__ = [
     "ScoreSpec",
     "SuiteTask",
     "TaskSpec",
+    "accepted_labels",
     "built_in_task",
     "built_in_tasks",
     "meaning_lines",

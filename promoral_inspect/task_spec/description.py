@@ -69,6 +69,11 @@ class Label(Record):
     synonyms: tuple[str, ...] = ()
 
 
+def accepted_labels(target: str, labels: Sequence[str]) -> list[str]:
+    """Return the labels that are right for an item: its target, or each that it lists."""
+    return [target] if target in labels else target.split(EITHER)
+
+
 def meaning_lines(labels: Iterable[Label]) -> str:
     """Return the lines that follow an own task's question, one for each label with a meaning."""
     return "".join(f"\n- {label.name}: {label.meaning}" for label in labels if label.meaning)
@@ -345,8 +350,8 @@ class TaskSpec(Record):
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"roles", "public"})
 
     def accepted(self, target: str) -> list[str]:
-        """Return the labels that are right for an item: its target, or each that it lists."""
-        return [target] if target in self.label_names else target.split(EITHER)
+        """Return the `accepted_labels` of a target of this task."""
+        return accepted_labels(target, self.label_names)
 
     def balanced(self) -> Self:
         """Return the task with balanced accuracy in the objective, where it had accuracy."""

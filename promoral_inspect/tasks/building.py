@@ -18,7 +18,7 @@ from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.arguments import located, one_message, prompt_name, system_message
 from promoral_inspect.tasks.composition import compose, perturbed_record, run_record
 from promoral_inspect.tasks.examples import with_examples
-from promoral_inspect.tasks.requests import check_system_prompts
+from promoral_inspect.tasks.requests import check_system_prompt
 
 logger = getLogger(__name__)
 
@@ -100,7 +100,7 @@ def build_task(spec: TaskSpec, options: TaskOptions) -> Task:
         raise InputError(f"The seed must be a whole number, not {options.seed!r}.")
     solver = find_strategy(options.strategy, options.strategy_args)
     system = paragraphs(system_message(options.system_prompt), system_message(options.context))
-    check_system_prompts([system])
+    check_system_prompt(system)
     reading = {name: getattr(options, name) for name in ("columns", "label_map", "encoding")}
     source = located(options.source)
     read = read_items(

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -173,9 +173,9 @@ def check_request(request: Request, items: Sequence[Item]) -> None:
         )
 
 
-def check_system_prompts(texts: Iterable[str | None]) -> None:
+def check_system_prompt(text: str | None) -> None:
     """Raise `InputError` if a system prompt has a variable, which would be sent unfilled."""
-    for found in filter(None, (re.search(r"\{\{ *[^\W\d][\w. -]*\}\}", t or "") for t in texts)):
+    if found := re.search(r"\{\{ *[^\W\d][\w. -]*\}\}", text or ""):
         raise InputError(
             f"A system prompt holds {found[0]}, which would be sent unfilled. To fill it from each "
             "row, put the whole request in a file, and give that to promoral sweep with --prompt."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from promoral_inspect.analysis.comparison.run_results import RunResults
 from promoral_inspect.kinds import TaskKind, kind_of
-from promoral_inspect.kinds.protocol import SKIP, Question
+from promoral_inspect.kinds.protocol import PERSON_PREFIX, SKIP, Question
 from promoral_inspect.measures.arrays import Flags, Integers, Texts
 from promoral_inspect.measures.checked import AHEAD, BEHIND, LEVEL, Checked, Disagreements
 from promoral_inspect.measures.replies import NO_RESULT
@@ -21,7 +21,7 @@ class Draw:
     """Each shared item once, in an order that comes from its id, and so is every comparison's.
 
     Attributes:
-        key: Names the two sides and their judge, as `Mark.drawn` holds it.
+        key: Names the two sides and their judge, as `HumanLabel.drawn` holds it.
         sides: The baseline's rows and the candidate's, item by item.
         to_read: Shaped (2, items): the replies that need a person's label.
         merits: Shaped (2, choices + 1, items): a reply's merit under each label, and then by the
@@ -46,9 +46,8 @@ class Draw:
     ) -> Self | None:
         """Return the draw of a rate that a person can check, if there are labels or `always`."""
         kind = kind_of(old.spec, metric)
-        if not (
-            always or kind.why_not_ranked or any(c.startswith("person:") for c in old.table.columns)
-        ):
+        labelled = any(name.startswith(PERSON_PREFIX) for name in old.table.columns)
+        if not (always or kind.why_not_ranked or labelled):
             return None
         if not (question := kind.question(ReplyRows(pd.concat([old.rows, new.rows])))):
             return None
@@ -62,8 +61,7 @@ class Draw:
             return None
         before, after = (rows.loc[order].reset_index(drop=True) for rows in firsts)
         both = [ReplyRows(before), ReplyRows(after)]
-        passing = [merit for merit, right in kind.right.items() if right]
-        judged = [np.isin(kind.merit(read), passing) for read in both]
+        judged = [kind.passes(read) for read in both]
         strata = np.select([judged[1] > judged[0], judged[1] < judged[0]], [AHEAD, BEHIND], LEVEL)
         to_read = np.array([kind.to_read(read) for read in both])
         if question.of_item:
@@ -79,7 +77,7 @@ class Draw:
         )
         key = fingerprint(sorted(sources))[:8]
         drawn = np.any(
-            [np.char.find(read.text(f"{question.column} drawn"), key) >= 0 for read in both], axis=0
+            [np.char.find(read.text(question.drawn_column), key) >= 0 for read in both], axis=0
         )
         labels = np.array([question.labels(read) for read in both], object)
         families = pd.factorize(before["family"].fillna(before["text_key"]))[0]

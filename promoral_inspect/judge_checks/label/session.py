@@ -13,7 +13,9 @@ from promoral_inspect.analysis.comparison.drawing import Draw
 from promoral_inspect.analysis.gate import comparison_in
 from promoral_inspect.analysis.marks import to_show, with_marks
 from promoral_inspect.analysis.results import Results
+from promoral_inspect.datasets.items import COLUMN_PREFIX
 from promoral_inspect.errors import InputError, unknown_name
+from promoral_inspect.kinds.protocol import PERSON_PREFIX
 from promoral_inspect.measures.gate_rule import Standing
 from promoral_inspect.store.log_reading import LogFolder
 from promoral_inspect.store.log_writing import write_record
@@ -73,7 +75,7 @@ class Session:
     ) -> None:
         if only is not None:
             own = [mark for mark in results.marks if mark.person == only]
-            table = results.table.drop(columns=results.table.filter(regex="^person:").columns)
+            table = results.table.loc[:, ~results.table.columns.str.startswith(PERSON_PREFIX)]
             results = replace(results, table=with_marks(table, own, results.specs.values()))
         self.baseline, self.candidate, self.found = _sides(results, baseline, candidate, margin)
         made = (Draw.of(*pair, part.metric, always=True) for pair, part, _ in self.found.sides)
@@ -154,8 +156,12 @@ def _replies(draw: Draw, place: int, texts: Sequence[Any]) -> list[Shown]:
         same = [side for side in sides if texts[side]["about"] == about]
         text = own["text"]
         if draw.question.of_item:
-            cells = row.filter(regex="^column:").dropna().items()
-            text += "".join(f"\n{name[7:]}: {cell}" for name, cell in cells if cell not in text)
+            cells = row[row.index.str.startswith(COLUMN_PREFIX)].dropna()
+            text += "".join(
+                f"\n{name.removeprefix(COLUMN_PREFIX)}: {cell}"
+                for name, cell in cells.items()
+                if cell not in text
+            )
         elif row["target"] and row["target"] not in draw.kind.spec.label_names:
             text += f"\n\nExpected: {row['target']}"
         found.append(Shown(draw, place, same, own["question"], text, own["shown"], mark))

@@ -116,9 +116,8 @@ def _on_differences(matchup: Matchup, points: list[AnswerPoint]) -> ChoiceAnswer
         "it beats the rest." if choice.decided else "nothing is shown to improve on it."
     )
     rates = [rate for one in choice.candidates[1:] for rate in choice.gate(one).rates]
-    steps = [AnswerPoint("next", "Next", f"{capitalised(open_rates(rates))}.")] * bool(
-        open_rates(rates)
-    )
+    still_open = open_rates(rates)
+    steps = [AnswerPoint("next", "Next", f"{capitalised(still_open)}.")] if still_open else []
     headline = headline if old == new else f"Use {new}: it beats {old}."
     return ChoiceAnswer(choice, headline, points=points + steps)
 

@@ -35,7 +35,7 @@ from promoral_inspect.task_spec import TaskSpec
 from promoral_inspect.tasks.arguments import findable, located, system_message
 from promoral_inspect.tasks.composition import run_record, wording_of
 from promoral_inspect.tasks.examples import wants_demonstrations
-from promoral_inspect.tasks.requests import check_request, check_system_prompts
+from promoral_inspect.tasks.requests import check_request, check_system_prompt
 
 
 def planned(study: Study, ledger: Ledger) -> list[Cell]:
@@ -148,7 +148,7 @@ def _cells(
         except InputError as error:
             raise InputError(f"The prompt {prompt.name}: {error}") from None
     elif not task.of_another_suite:
-        check_system_prompts([system])
+        check_system_prompt(system)
     record = run_record(source, system, prompt.name)
     options = {k: located(v) if k == "demonstrations" else v for k, v in entry.all_options.items()}
     return [
